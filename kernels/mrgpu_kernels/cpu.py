@@ -1,0 +1,62 @@
+"""The CPU target: serial Numba kernels over chunks on one thread pool."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mrgpu_kernels.backend import Backend
+from mrgpu_kernels.language import Array, Kernel
+from mrgpu_kernels.network import Network
+
+# Several chunks a thread even out rows of unequal cost.
+_CHUNKS_PER_THREAD = 4
+
+
+class CpuBackend(Backend):
+    """Runs kernels on `threads` threads, the caller's among them."""
+
+    name = "cpu"
+    _arrays = np
+
+    def __init__(self, threads: int = 1) -> None:
+        if threads < 1:
+            raise ValueError(f"threads must be at least 1, got {threads}")
+        self.threads = threads
+        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="mrgpu-kernel")
+
+    def run(self, kernel: Kernel, count: int, *arguments: Any) -> None:
+        if self.threads == 1 or count <= 1:
+            kernel.cpu(0, count, *arguments)
+            return
+        size = -(-count // (self.threads * _CHUNKS_PER_THREAD))
+
+        def drain(starts: Iterator[int]) -> None:
+            for start in starts:
+                kernel.cpu(start, min(start + size, count), *arguments)
+
+        shared = iter(range(0, count, size))
+        others = [self._pool.submit(drain, shared) for _ in range(min(self.threads, count) - 1)]
+        drain(shared)
+        for other in others:
+            if not other.cancel():
+                other.result()
+
+    def upload(self, array: NDArray[Any]) -> Array:
+        # A read-only array would make Numba compile each kernel a second time.
+        return np.require(array, requirements=["C", "W"])
+
+    def download(self, array: Array) -> NDArray[Any]:
+        return np.asarray(array)
+
+    def distance_transform(self, mask: Array) -> Array:
+        import cv2
+
+        return cv2.distanceTransform(mask, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+
+    def load_network(self, network: Network) -> Callable[[Array], Array]:
+        from mrgpu_kernels.network_onnx import onnx_runner
+
+        return onnx_runner(network, self.threads)

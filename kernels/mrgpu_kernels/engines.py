@@ -1,0 +1,52 @@
+"""The engines that can cast the kNN vote: ours, scikit-learn's and cuML's."""
+
+import importlib
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mrgpu_kernels.backend import Backend
+from mrgpu_kernels.kdtree import build_index
+from mrgpu_kernels.language import Array
+from mrgpu_kernels.vote import TreeVoter
+
+_LIBRARIES = {"sklearn": "sklearn.neighbors", "cuml": "cuml.neighbors"}
+ENGINES = ("mrgpu", *_LIBRARIES)
+
+
+class Voter(Protocol):
+    def votes(self, queries: Array, k: int) -> Array:
+        """int32 (queries, classes): how many of each query's `k` nearest rows are of each class."""
+
+
+def make_voter(
+    backend: Backend, engine: str, points: NDArray[Any], classes: NDArray[np.integer[Any]]
+) -> Voter:
+    """A voter over `points`, whose `classes` are numbered from 0."""
+    if engine not in ENGINES:
+        raise ValueError(f"the kNN engine must be one of {', '.join(ENGINES)}, got {engine!r}")
+    if engine in _LIBRARIES:
+        return LibraryVoter(backend, importlib.import_module(_LIBRARIES[engine]), points, classes)
+    return TreeVoter(backend, build_index(points, classes))
+
+
+class LibraryVoter:
+    """Any library with scikit-learn's `NearestNeighbors`. Ties fall as that library lets them."""
+
+    def __init__(
+        self, backend: Backend, library: Any, points: NDArray[Any], classes: NDArray[Any]
+    ) -> None:
+        self._backend = backend
+        self._search = library.NearestNeighbors(algorithm="brute").fit(points)
+        self._dtype = points.dtype
+        self._members = classes[:, None] == np.arange(classes.max() + 1)
+
+    def votes(self, queries: Array, k: int) -> Array:
+        # Given NumPy arrays, both libraries answer with NumPy arrays.
+        nearest = self._search.kneighbors(
+            self._backend.download(queries).astype(self._dtype, copy=False),
+            n_neighbors=min(k, len(self._members)),
+            return_distance=False,
+        )
+        return self._backend.upload(self._members[nearest].sum(axis=1, dtype=np.int32))

@@ -1,0 +1,142 @@
+"""Reductions over labelled regions. Sums are integers, so no result depends on thread order."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mrgpu_kernels.backend import Backend
+from mrgpu_kernels.language import (
+    Array,
+    at,
+    atomic_add,
+    barrier,
+    f32,
+    floor,
+    helper,
+    i32,
+    i64,
+    kernel,
+    lane_add,
+    lanes,
+    leader,
+    rows,
+)
+
+STEPS = 1024
+"""Values are rounded to this many steps a unit before they are summed."""
+
+_SEGMENT = 64  # pixels of a row in which one lane looks for runs
+
+
+@dataclass(frozen=True)
+class Regions:
+    """Region r, which has label r + 1, holds the flat `pixels[ends[r] : ends[r + 1]]`, unordered."""
+
+    ends: Array
+    pixels: Array
+
+    @property
+    def count(self) -> int:
+        return int(self.ends.shape[0]) - 1
+
+
+def group(backend: Backend, labels: Array, count: int) -> Regions:
+    """Collect the pixels of labels 1 to `count`."""
+    height, width = labels.shape
+    pixels = backend.empty(height * width, np.int32)
+    sizes = backend.zeros(count + 2, np.int32)
+    backend.run(_place_runs, height, labels, 1, sizes, pixels)
+    # Each region's cursor starts where the one before it ends, and stops at its own end.
+    cursors = backend.cumsum(sizes)
+    backend.run(_place_runs, height, labels, 0, cursors, pixels)
+    return Regions(cursors[: count + 1], pixels)
+
+
+def outlines(backend: Backend, labels: Array) -> Array:
+    """Labels where a 4-neighbor has another label or is beyond the frame, and 0 elsewhere."""
+    out = backend.empty(labels.shape, np.int32)
+    backend.run(_outline, labels.shape[0], labels, out)
+    return out
+
+
+def write_means(backend: Backend, regions: Regions, plane: Array, out: Array, column: int) -> None:
+    """Set `out[r, column]` to the mean of the float32 plane over region r."""
+    sums = backend.zeros(regions.count, np.int64)
+    flat = plane.reshape(-1)
+    backend.run(_mean, regions.count, regions.ends, regions.pixels, flat, sums, out, column)
+
+
+def paint(backend: Backend, labels: Array, values: Array) -> Array:
+    """A float32 plane with `values[label - 1]` at each labelled pixel, and 0 elsewhere."""
+    out = backend.empty(labels.shape, np.float32)
+    backend.run(_paint, labels.shape[0], labels, values, out)
+    return out
+
+
+@kernel
+def _place_runs(
+    start: int, stop: int, labels: Array, counting: int, cursors: Array, pixels: Array
+) -> None:
+    """One atomic for each run of equal labels, not for each pixel."""
+    width = i32(labels.shape[1])
+    for y in rows(start, stop):
+        for segment in lanes((width + _SEGMENT - 1) // _SEGMENT):
+            x, end = segment * _SEGMENT, min((segment + 1) * _SEGMENT, width)
+            while x < end:
+                first, number = x, labels[y, at(x)]
+                while x < end and labels[y, at(x)] == number:
+                    x += 1
+                if number != 0:
+                    slot = atomic_add(cursors, number + counting, x - first)
+                    if counting == 0:
+                        for k in range(x - first):
+                            pixels[at(slot + k)] = y * width + first + k
+
+
+@kernel
+def _outline(start: int, stop: int, labels: Array, out: Array) -> None:
+    last_y, last_x = i32(labels.shape[0]) - 1, i32(labels.shape[1]) - 1
+    for y in rows(start, stop):
+        above, line, below = labels[max(y - 1, 0)], labels[y], labels[min(y + 1, last_y)]
+        at_edge = i32(y == 0 or y == last_y)
+        for x in lanes(last_x - 1):
+            own = line[at(x + 1)]
+            across = (above[at(x + 1)] ^ own) | (below[at(x + 1)] ^ own)
+            differs = at_edge | across | (line[x] ^ own) | (line[at(x + 2)] ^ own)
+            out[y, at(x + 1)] = own if differs != 0 else i32(0)
+        if leader():
+            out[y, 0], out[y, last_x] = line[0], line[last_x]
+
+
+@helper
+def in_steps(value: float) -> int:
+    return i64(floor(value * f32(STEPS) + f32(0.5)))
+
+
+@kernel
+def _mean(
+    start: int,
+    stop: int,
+    ends: Array,
+    pixels: Array,
+    plane: Array,
+    sums: Array,
+    out: Array,
+    column: int,
+) -> None:
+    for r in rows(start, stop):
+        first, size = ends[r], ends[r + 1] - ends[r]
+        total = i64(0)
+        for k in lanes(size):
+            total += in_steps(plane[at(pixels[at(first + k)])])
+        lane_add(sums, r, total)
+        barrier()
+        if leader():
+            out[r, column] = f32(sums[r]) / (f32(STEPS) * f32(max(size, 1)))
+
+
+@kernel
+def _paint(start: int, stop: int, labels: Array, values: Array, out: Array) -> None:
+    for y in rows(start, stop):
+        for x in lanes(labels.shape[1]):
+            out[y, x] = values[at(labels[y, x] - 1)] if labels[y, x] != 0 else f32(0)
