@@ -1,0 +1,1 @@
+"""Screening many files: finding them, running them and keeping the results."""

@@ -1,0 +1,43 @@
+"""The `mrgpu` command. Each subcommand is a module with `configure(parser)` and `run(arguments)`.
+
+Those modules import the product inside `run`, so that `--help` answers at once.
+"""
+
+import argparse
+import logging
+import sys
+from collections.abc import Sequence
+
+from mrgpu import __version__
+from mrgpu.cli import demo, screen
+from mrgpu.errors import MrgpuError
+
+_COMMANDS = (demo, screen)
+BAD_USAGE = 2
+INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="mrgpu",
+        description="Screen fundus photographs for the signs of malarial retinopathy. "
+        "Research software: a negative result is never a reason to withhold treatment.",
+    )
+    parser.add_argument("--version", action="version", version=f"mrgpu {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in _COMMANDS:
+        name = module.__name__.rpartition(".")[2]
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.configure(command)
+        command.set_defaults(run=module.run)
+    arguments = parser.parse_args(argv)
+    logging.basicConfig(format="mrgpu: %(message)s")
+    for package in ("mrgpu", "mrgpu_kernels"):
+        logging.getLogger(package).setLevel(logging.INFO)
+    try:
+        return int(arguments.run(arguments))
+    except (MrgpuError, OSError) as error:
+        print(f"mrgpu: {error}", file=sys.stderr)
+        return BAD_USAGE
+    except KeyboardInterrupt:
+        return INTERRUPTED

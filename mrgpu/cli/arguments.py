@@ -1,0 +1,66 @@
+"""Options that several commands share."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mrgpu import options
+from mrgpu.errors import MrgpuError
+
+if TYPE_CHECKING:
+    from mrgpu.screener import Screener
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number from 1, got {text!r}")
+    return int(text)
+
+
+def add_device_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--device", choices=options.DEVICES, default="auto")
+    parser.add_argument("--threads", type=positive, metavar="N", help="default: all cores")
+
+
+def add_screener_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", type=Path, metavar="PATH", help="default: the built-in model")
+    add_device_options(parser)
+    parser.add_argument(
+        "--method",
+        choices=options.METHODS,
+        default="default",
+        help="2012 and 2017 run that paper's classifiers alone",
+    )
+    parser.add_argument(
+        "--operating-point",
+        choices=options.OPERATING_POINTS,
+        default="specific",
+        help="flag few healthy eyes (the default), or miss few diseased ones",
+    )
+    parser.add_argument(
+        "--field-degrees", type=float, metavar="DEGREES", help="the camera's field of view"
+    )
+    parser.add_argument("--knn-engine", choices=options.KNN_ENGINES, default="mrgpu")
+
+
+def open_screener(arguments: argparse.Namespace) -> "Screener":
+    """The screener that the options ask for. Libraries get one thread within each of ours."""
+    import cv2
+    from threadpoolctl import threadpool_limits
+
+    from mrgpu.screener import Screener
+
+    cv2.setNumThreads(1)
+    threadpool_limits(1)
+    try:
+        return Screener(
+            arguments.model,
+            arguments.device,
+            method=arguments.method,
+            operating_point=arguments.operating_point,
+            threads=arguments.threads,
+            field_degrees=arguments.field_degrees,
+            knn_engine=arguments.knn_engine,
+        )
+    except ValueError as error:
+        raise MrgpuError(str(error)) from error

@@ -1,0 +1,1 @@
+"""What a trained model holds, and the file that stores it."""

@@ -1,0 +1,53 @@
+"""The fitted parts that make up a model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mrgpu_kernels.network import Network
+
+
+@dataclass(frozen=True)
+class Linear:
+    """`features @ weights + bias`. Any scaling or selection of features is folded in."""
+
+    weights: NDArray[np.float32]
+    bias: float
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The splats that vote: features as (feature - center) / spread, and 0/1 labels."""
+
+    features: NDArray[np.float16]
+    labels: NDArray[np.uint8]
+    center: NDArray[np.float32]
+    spread: NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """`trained_on` has a sentence for each sign. `photographs` are the files' digests."""
+
+    trained_on: Mapping[str, str]
+    credit: tuple[str, ...]
+    photographs: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Model:
+    """Everything that screening needs.
+
+    `linear` holds PLS classifiers by name, and each sign's combiner as "<sign>/combiner".
+    `cutoffs` holds the level at which a stage's map becomes lesions, as "<sign>/<stage>".
+    `thresholds[method][operating point]` holds the score to exceed for each sign, and for "mr".
+    """
+
+    network: Network
+    reference: Reference
+    linear: Mapping[str, Linear]
+    cutoffs: Mapping[str, float]
+    thresholds: Mapping[str, Mapping[str, Mapping[str, float]]]
+    provenance: Provenance

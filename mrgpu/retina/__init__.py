@@ -1,0 +1,1 @@
+"""From a photograph to the retina in it: field, scale and light."""

@@ -1,0 +1,68 @@
+"""One photograph on a device, with what the signs share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from mrgpu.model.architecture import HEADS, INPUT_SPREAD
+from mrgpu.retina.frame import View
+from mrgpu.retina.light import BACKGROUND, normalize
+from mrgpu_kernels.backend import Backend
+from mrgpu_kernels.color import rgb_hsv_grey
+from mrgpu_kernels.language import Array
+from mrgpu_kernels.pixelwise import logistic, standardize
+from mrgpu_kernels.resample import enlarge, interleave
+
+_Result = TypeVar("_Result")
+
+
+class Retina:
+    """Device arrays in the working frame: the field's `mask`, and normalized uint8 RGB `planes`."""
+
+    def __init__(self, backend: Backend, view: View, network: Callable[[Array], Array]) -> None:
+        self.backend = backend
+        self.view = view
+        self.network = network
+        self.mask = backend.upload(view.mask)
+        self.planes = normalize(backend, view.pixels, view.mask)
+        self._shared: dict[Any, Any] = {}
+
+    def shared(self, compute: Callable[..., _Result], *arguments: Any) -> _Result:
+        """`compute(retina, *arguments)`, worked out once however many stages ask for it."""
+        key = (compute, *arguments)
+        if key not in self._shared:
+            self._shared[key] = compute(self, *arguments)
+        return cast(_Result, self._shared[key])
+
+    @property
+    def colors(self) -> Array:
+        """The float32 planes of `rgb_hsv_grey`."""
+        return self.shared(_colors)
+
+    def logits(self, head: str) -> Array:
+        """One of the network's heads, as a float32 working plane."""
+        return self.shared(_logits, head)
+
+    def probability(self, head: str) -> Array:
+        """One of the network's heads from 0 to 1, and 0 outside the field."""
+        return self.shared(_probability, head)
+
+
+def _colors(retina: Retina) -> Array:
+    return rgb_hsv_grey(retina.backend, retina.planes)
+
+
+def _heads(retina: Retina) -> Array:
+    return retina.network(
+        standardize(retina.backend, retina.planes, list(BACKGROUND), INPUT_SPREAD)
+    )
+
+
+def _logits(retina: Retina, head: str) -> Array:
+    output, channel = retina.shared(_heads), HEADS.index(head)
+    if head == HEADS[-1]:
+        return interleave(retina.backend, output[channel:])
+    return enlarge(retina.backend, output[channel], 2)
+
+
+def _probability(retina: Retina, head: str) -> Array:
+    return logistic(retina.backend, retina.logits(head), retina.mask)

@@ -1,0 +1,85 @@
+"""The Python interface for screening."""
+
+import os
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+import numpy as np
+
+from mrgpu import options
+from mrgpu.device import open_backend, thread_budget
+from mrgpu.errors import UngradableError, UnreadableImageError
+from mrgpu.finding import Finding
+from mrgpu.model.store import load_model
+from mrgpu.parallel import ordered_map
+from mrgpu.pipeline import Examination, Pipeline, Settings, describe
+from mrgpu.read import Source
+from mrgpu_kernels.cpu import CpuBackend
+
+
+class Screener:
+    """Screens fundus photographs with one model on one device. Safe to share between threads.
+
+    `model` is a file's path, or None for the model that ships with mrgpu. `field_degrees` is the
+    camera's field of view, where it is known.
+    """
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] | None = None,
+        device: str = "auto",
+        *,
+        method: str = "default",
+        operating_point: str = "specific",
+        threads: int | None = None,
+        field_degrees: float | None = None,
+        knn_engine: str = "mrgpu",
+    ) -> None:
+        _check_choice("device", device, options.DEVICES)
+        _check_choice("method", method, options.METHODS)
+        _check_choice("operating_point", operating_point, options.OPERATING_POINTS)
+        _check_choice("knn_engine", knn_engine, options.KNN_ENGINES)
+        if field_degrees is not None and not 10 <= field_degrees <= 200:
+            raise ValueError(f"field_degrees must be from 10 to 200, got {field_degrees}")
+        self.settings = Settings(method, operating_point, field_degrees, knn_engine)
+        self.model = load_model(model)
+        self.threads = thread_budget(threads)
+        self._backend = open_backend(device, self.threads)
+        self.device = self._backend.name
+
+    def analyze(self, photograph: Source) -> Finding:
+        """Screen a file or a uint8 RGB array. A bad one gives a finding that says why."""
+        return analyze(self._for_one, photograph)[0]
+
+    def analyze_many(self, photographs: Iterable[Source]) -> Iterator[Finding]:
+        """Screen several at a time, and yield their findings lazily and in order."""
+        pipeline = self.batch_pipeline
+        return ordered_map(lambda source: analyze(pipeline, source)[0], photographs, self.threads)
+
+    @cached_property
+    def _for_one(self) -> Pipeline:
+        return Pipeline(self._backend, self.model, self.settings)
+
+    @cached_property
+    def batch_pipeline(self) -> Pipeline:
+        """The pipeline for `threads` photographs at a time."""
+        # A photograph for each thread leaves no core waiting during the serial steps.
+        if self.device == "cpu" and self.threads > 1:
+            return Pipeline(CpuBackend(1), self.model, self.settings)
+        return self._for_one
+
+
+def analyze(pipeline: Pipeline, source: Source) -> tuple[Finding, Examination | None]:
+    path = "" if isinstance(source, np.ndarray) else os.fspath(source)
+    try:
+        examination = pipeline.examine(source)
+    except UngradableError as error:
+        return Finding(path, "ungradable", str(error)), None
+    except UnreadableImageError as error:
+        return Finding(path, "error", str(error)), None
+    return describe(path, examination), examination
+
+
+def _check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, got {value!r}")

@@ -1,0 +1,1 @@
+"""The signs of malarial retinopathy. Each is one module with one `Detector`."""

@@ -1,0 +1,76 @@
+"""What every sign's detector has in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar
+
+from mrgpu.model.parts import Model
+from mrgpu.retina.retina import Retina
+from mrgpu.signs.blobs import Blobs
+from mrgpu_kernels.backend import Backend
+from mrgpu_kernels.language import Array
+from mrgpu_kernels.pixelwise import logistic, weighted_sum
+from mrgpu_kernels.regions import Regions
+
+DEFAULT_STAGE = "default"
+
+
+@dataclass(frozen=True)
+class Units:
+    """What a paper's classifier judges, splats or vessel segments: int32 `labels` from 1, their
+    pixels, and a float32 row of `features` for each. Training reads the same ones as screening."""
+
+    labels: Array
+    regions: Regions
+    features: Array
+
+
+@dataclass(frozen=True)
+class Detection:
+    """One sign in one working frame. `score`, from 0 to 1, ranks photographs."""
+
+    map: Array
+    blobs: Blobs
+    score: float
+
+
+class Detector(ABC):
+    """Finds one sign. Every stage gives a map, so that each can be measured on its own."""
+
+    sign: ClassVar[str]
+    stages: ClassVar[tuple[str, ...]]
+    stage_of_method: ClassVar[Mapping[str, str]]
+    """The stage that each method reports. A method that is missing does not assess this sign."""
+
+    def __init__(self, backend: Backend, model: Model) -> None:
+        self.backend = backend
+        self.model = model
+
+    def map(self, retina: Retina, stage: str) -> Array:
+        """A float32 working plane from 0 to 1."""
+        return retina.shared(self._combined if stage == DEFAULT_STAGE else self._map, stage)
+
+    def detect(self, retina: Retina, stage: str) -> Detection:
+        plane = self.map(retina, stage)
+        blobs = self._blobs(retina, stage, plane, self.model.cutoffs[f"{self.sign}/{stage}"])
+        return Detection(plane, blobs, self._score(retina, stage, blobs))
+
+    @abstractmethod
+    def evidence(self, retina: Retina) -> list[Array]:
+        """The planes that the combiner weighs: the network's logits, then the papers' maps."""
+
+    @abstractmethod
+    def _map(self, retina: Retina, stage: str) -> Array: ...
+
+    @abstractmethod
+    def _blobs(self, retina: Retina, stage: str, plane: Array, cutoff: float) -> Blobs: ...
+
+    @abstractmethod
+    def _score(self, retina: Retina, stage: str, blobs: Blobs) -> float: ...
+
+    def _combined(self, retina: Retina, _stage: str) -> Array:
+        combiner = self.model.linear[f"{self.sign}/combiner"]
+        weights = combiner.weights.tolist()
+        logits = weighted_sum(self.backend, self.evidence(retina), weights, combiner.bias)
+        return logistic(self.backend, logits, retina.mask)

@@ -1,0 +1,109 @@
+"""Training the network. The only module that needs PyTorch."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from tqdm import trange
+
+from mrgpu.model.architecture import HEADS, LAYERS
+from mrgpu.training.patches import PatchSampler
+from mrgpu_kernels.network import Layer, Network, forward
+
+_BATCH = 10
+_RATE = 3e-3
+_SAVE_EVERY = 200  # steps
+_HEAD_WEIGHTS = {"hemorrhage": 2.0, "whitening": 1.2, "vessels": 1.5}  # 0.4 for the others
+
+
+class UNet(nn.Module):
+    """`LAYERS`, with batch normalization that `export` folds into the convolutions."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.blocks = nn.ModuleDict()
+        channels = 3
+        for layer in LAYERS:
+            last = layer is LAYERS[-1]
+            geometry = (layer.size, layer.stride, layer.padding)
+            convolution = nn.Conv2d(channels, layer.channels, *geometry, bias=last)
+            norm = [] if last else [nn.BatchNorm2d(layer.channels)]
+            self.blocks[layer.name] = nn.Sequential(convolution, *norm)
+            channels = layer.channels
+        assert convolution.bias is not None
+        nn.init.constant_(convolution.bias, -4)  # Everything that the heads look for is rare.
+
+    def forward(self, images: Tensor) -> Tensor:
+        return forward(LAYERS, images, self._layer)
+
+    def _layer(self, layer: Layer, tensor: Tensor, addend: Tensor | None) -> Tensor:
+        tensor = self.blocks[layer.name](tensor)
+        if layer.upsample:
+            tensor = functional.interpolate(tensor, scale_factor=2.0)
+        if addend is not None:
+            tensor = tensor + addend
+        return torch.relu_(tensor) if layer.relu else tensor
+
+    def export(self) -> Network:
+        weights, biases = {}, {}
+        for name, block in self.eval().blocks.items():
+            convolution, *norm = list(block.children())
+            if norm:
+                convolution = nn.utils.fuse_conv_bn_eval(convolution, norm[0])  # type: ignore[type-var, arg-type]
+            state = convolution.state_dict()
+            weights[name] = state["weight"].cpu().contiguous().numpy().copy()
+            biases[name] = state["bias"].cpu().numpy().copy()
+        return Network(LAYERS, weights, biases)
+
+
+def new_network(seed: int) -> UNet:
+    torch.manual_seed(seed)
+    return UNet()
+
+
+def train(net: UNet, sampler: PatchSampler, steps: int, seed: int, checkpoint: Path) -> None:
+    """One cycle of the learning rate. Resumes from `checkpoint`, to the same result."""
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    net.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    optimizer = torch.optim.AdamW(net.parameters(), _RATE, weight_decay=0.05, fused=True)
+    done = 0
+    if checkpoint.exists():
+        saved = torch.load(checkpoint, device, weights_only=True)
+        net.load_state_dict(saved["net"])
+        optimizer.load_state_dict(saved["optimizer"])
+        done = saved["done"]
+    half_precision = device == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    for step in trange(done, steps, desc=checkpoint.stem, mininterval=5, leave=False):
+        rate = _RATE * min(1, (step + 1) / 100) * (1 + math.cos(math.pi * step / steps)) / 2
+        optimizer.param_groups[0]["lr"] = rate
+        batch = sampler.batch(_BATCH, np.random.default_rng([seed, step]))
+        images, targets, weights = (torch.from_numpy(array).to(device) for array in batch)
+        with torch.autocast(device, torch.bfloat16, enabled=half_precision):
+            logits = net(images.permute(0, 3, 1, 2))
+        optimizer.zero_grad()
+        _loss(logits.permute(0, 2, 3, 1).float(), targets, weights).backward()
+        nn.utils.clip_grad_norm_(net.parameters(), 2.0)
+        optimizer.step()
+        if (step + 1) % _SAVE_EVERY == 0 or step + 1 == steps:
+            state = {"net": net.state_dict(), "optimizer": optimizer.state_dict(), "done": step + 1}
+            torch.save(state, checkpoint.with_suffix(".part"))
+            checkpoint.with_suffix(".part").replace(checkpoint)
+
+
+def _loss(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+    """Cross-entropy plus Dice for each head, over the pixels where that head's label is known."""
+    head_of_channel = torch.arange(logits.shape[-1], device=logits.device).clamp(max=len(HEADS) - 1)
+
+    def total(values: Tensor) -> Tensor:
+        by_channel = values.reshape(-1, values.shape[-2] * values.shape[-1]).sum(0)
+        by_channel = by_channel.reshape(-1, values.shape[-1]).sum(0)
+        return by_channel.new_zeros(len(HEADS)).index_add(0, head_of_channel, by_channel)
+
+    entropy = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
+    found = logits.sigmoid() * weights
+    dice = (2 * total(found * targets) + 100) / (total(found) + total(targets * weights) + 100)
+    loss = 4 * total(entropy * weights) / (total(weights) + 1e4) + (1 - dice) / 2
+    return loss @ loss.new_tensor([_HEAD_WEIGHTS.get(head, 0.4) for head in HEADS])

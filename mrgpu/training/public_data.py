@@ -1,0 +1,58 @@
+"""The public photographs behind the default model, as records."""
+
+import csv
+from collections.abc import Iterator
+from pathlib import Path
+
+from mrgpu.training.records import Record
+
+CREDIT = (
+    "IDRiD: Porwal, Pachade, Kokare et al., Data 3(3):25, 2018 (CC BY 4.0)",
+    "HRF: Budai et al., Int J Biomed Imaging 2013:154860",
+    "CHASE_DB1: Fraz et al., IEEE TBME 59(9):2538, 2012",
+)
+
+# Diabetic and healthy eyes are taken to show none of the signs peculiar to malaria.
+_NO_MALARIA: dict[str, Path | None] = dict.fromkeys(
+    ("white_center", "orange_vessel", "white_vessel")
+)
+_NO_LESIONS = _NO_MALARIA | dict.fromkeys(("hemorrhage", "whitening", "exudate"))
+_IDRID_MASKS = {
+    "hemorrhage": "hemorrhage_mask",
+    "whitening": "soft_exudate_mask",
+    "exudate": "hard_exudate_mask",
+    "disc": "disc_mask",
+}
+
+
+def public_records(data: Path) -> list[Record]:
+    """IDRiD and HRF name no patients, so each of their photographs counts as one."""
+    records = []
+    for folder, image, row in _index(data / "idrid-lesions"):
+        masks = {
+            head: folder / row[key] if row[key] else None for head, key in _IDRID_MASKS.items()
+        }
+        records.append(Record(image, _own(folder, image), "idrid", _NO_MALARIA | masks, {}, True))
+    for folder, image, row in _index(data / "idrid-grades"):
+        points = {p: (float(row[f"{p}_x"]), float(row[f"{p}_y"])) for p in ("disc", "fovea")}
+        diseased = row["dr_grade"] != "0"
+        masks = {} if diseased else _NO_LESIONS
+        records.append(Record(image, _own(folder, image), "idrid", masks, points, diseased))
+    for folder, image, row in _index(data / "hrf"):
+        diseased = row["group"] == "diabetic"
+        masks = ({} if diseased else _NO_LESIONS) | {"vessels": folder / row["vessel_mask"]}
+        records.append(Record(image, _own(folder, image), "hrf", masks, {}, diseased))
+    for folder, image, row in _index(data / "chase"):
+        masks = _NO_LESIONS | {"vessels": folder / row["vessel_mask"]}
+        records.append(Record(image, f"chase/{row['patient']}", "chase", masks, {}, False, 30))
+    return records
+
+
+def _index(folder: Path) -> Iterator[tuple[Path, Path, dict[str, str]]]:
+    with (folder / "index.csv").open(newline="", encoding="utf-8") as file:
+        for row in csv.DictReader(file):
+            yield folder, folder / row["image"], row
+
+
+def _own(folder: Path, image: Path) -> str:
+    return f"{folder.name}/{image.stem}"
