@@ -1,7 +1,7 @@
 """The index behind the exact vote: kd-trees over the reference rows' leading principal components.
 
 Rotation keeps distances, and dropping components only shortens them, so whatever is too far in the
-leading components is too far in all. Rows of the commonest class and the other rows get a tree each.
+leading components is too far in all. The commonest class gets one tree, and the rest another.
 
 A tree of n leaves is stored as a heap: node 1 is the root, node i has children 2i and 2i + 1, and
 nodes n to 2n - 1 are leaves.

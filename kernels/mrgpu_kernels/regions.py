@@ -30,7 +30,7 @@ _SEGMENT = 64  # pixels of a row in which one lane looks for runs
 
 @dataclass(frozen=True)
 class Regions:
-    """Region r, which has label r + 1, holds the flat `pixels[ends[r] : ends[r + 1]]`, unordered."""
+    """Region r, with label r + 1, holds the flat `pixels[ends[r] : ends[r + 1]]`, unordered."""
 
     ends: Array
     pixels: Array

@@ -212,7 +212,7 @@ def _partial(leaf: Array, position: int, query: Array, first: int) -> float:
 
 @helper
 def _any_near(leaf: Array, query: Array, bound: float, partial: Array) -> bool:
-    """Write the leaf's squared distances in the trees' components, unless none is within `bound`."""
+    """Write the leaf's squared distances in the components, unless none is within `bound`."""
     near = i32(0)
     for j in lanes(LEAF):
         partial[j] = _partial(leaf, j, query, 0)
