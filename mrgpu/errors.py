@@ -10,7 +10,14 @@ class UnreadableImageError(MrgpuError):
 
 
 class UngradableError(MrgpuError):
-    """A photograph in which signs could not be seen if they were there."""
+    """A photograph in which signs could not be seen if they were there.
+
+    `gradable_share` is the share of the field that could be graded, where it was measured.
+    """
+
+    def __init__(self, reason: str, gradable_share: float | None = None) -> None:
+        super().__init__(reason)
+        self.gradable_share = gradable_share
 
 
 class DeviceError(MrgpuError):
@@ -19,3 +26,11 @@ class DeviceError(MrgpuError):
 
 class ModelError(MrgpuError):
     """A model file that is missing, damaged, or from a newer release."""
+
+
+class ManifestError(MrgpuError):
+    """A manifest that cannot be read, or that can be read in two ways."""
+
+
+class LedgerError(MrgpuError):
+    """An output folder that is in use, damaged, or holds the results of another kind of run."""
