@@ -8,11 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 Plane = NDArray[np.float32]
+Outline = tuple[tuple[float, float], ...]
+"""The x, y corners of a closed polygon."""
 
 
 @dataclass(frozen=True)
 class Lesion:
-    """A row of lesions.csv. Position and area are in the photograph's own pixels."""
+    """A row of lesions.csv, and its `outline`, in the photograph's own pixels.
+
+    `kind` is a sign. `trait` is "white_centered", "orange", "white" or empty. `color` is the mean
+    as photographed, written #rrggbb. `diameter_dd` is that of a circle of the same area, in disc
+    diameters.
+    """
 
     kind: str
     x: float
@@ -20,6 +27,9 @@ class Lesion:
     area_px: int
     score: float
     trait: str = ""
+    color: str = ""
+    diameter_dd: float | None = None
+    outline: Outline = field(default=(), repr=False)
 
 
 class Maps(Mapping[str, Plane]):
@@ -43,7 +53,11 @@ class Maps(Mapping[str, Plane]):
 
 @dataclass(frozen=True)
 class Finding:
-    """The fields before `lesions` are the columns of images.csv."""
+    """The fields before `lesions` are the columns of images.csv.
+
+    `disc_diameter_px` is the unit of sizes. Where the disc is out of view, it is the diameter that
+    a usual disc would have at this photograph's scale.
+    """
 
     path: str
     status: Literal["ok", "ungradable", "error"]
@@ -60,5 +74,10 @@ class Finding:
     disc_y: float | None = None
     fovea_x: float | None = None
     fovea_y: float | None = None
+    disc_diameter_px: float | None = None
+    laterality: Literal["left", "right"] | None = None
+    discolored_segment_count: int | None = None
+    gradable_share: float | None = None
     lesions: tuple[Lesion, ...] = field(default=(), repr=False)
+    field_outline: Outline = field(default=(), repr=False)
     maps: Maps = field(default_factory=Maps, repr=False, compare=False)

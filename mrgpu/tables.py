@@ -5,8 +5,8 @@ from dataclasses import fields
 
 from mrgpu.finding import Finding, Lesion
 
-IMAGE_COLUMNS = tuple(f.name for f in fields(Finding) if f.name not in ("lesions", "maps"))
-LESION_COLUMNS = ("path", *(f.name for f in fields(Lesion)))
+IMAGE_COLUMNS = tuple(f.name for f in fields(Finding) if f.repr)
+LESION_COLUMNS = ("path", *(f.name for f in fields(Lesion) if f.repr))
 
 
 def image_row(finding: Finding) -> list[str]:

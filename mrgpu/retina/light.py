@@ -16,7 +16,7 @@ SHRINK = 8
 """The background is estimated at this fraction of the working size."""
 
 _CONTRAST = 1.5
-_WINDOW = 31  # about 250 working pixels: wider than the disc and nearly every lesion
+_WINDOW = 41  # about 330 working pixels: two discs, and wider than nearly every lesion
 
 
 def normalize(backend: Backend, pixels: NDArray[np.uint8], mask: NDArray[np.uint8]) -> Array:
