@@ -1,0 +1,91 @@
+"""DICOM photographs: their pixels, and who they show with nothing that identifies the person."""
+
+import hmac
+import warnings
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import NDArray
+
+from mrgpu.errors import UnreadableImageError
+
+if TYPE_CHECKING:
+    from pydicom import Dataset
+
+# pydicom's remarks on malformed values quote them, and a value may be a name or a birth date.
+warnings.filterwarnings("ignore", module="pydicom")
+
+
+@dataclass(frozen=True)
+class Subject:
+    """`patient` is a pseudonym. `day` counts from an origin that is secret for each patient."""
+
+    patient: str = ""
+    eye: str = ""
+    camera: str = ""
+    day: int | None = None
+
+
+def is_dicom(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(132)[128:] == b"DICM"
+
+
+def is_document(path: Path) -> bool:
+    """Whether the file says that it is no picture: a directory, a report, a PDF, measurements."""
+    from pydicom.filereader import read_file_meta_info
+
+    with suppress(Exception):  # A damaged file may be a photograph, and gets its error later.
+        kind = read_file_meta_info(path).MediaStorageSOPClassUID
+        return kind.name.endswith("Storage") and "Image" not in kind.name
+    return False
+
+
+def read_header(path: Path) -> "Dataset":
+    import logging
+
+    import pydicom
+
+    logging.getLogger("pydicom").setLevel(logging.CRITICAL)
+    try:
+        return pydicom.dcmread(path, stop_before_pixels=True)
+    except Exception as error:
+        raise UnreadableImageError("the DICOM header is damaged") from error
+
+
+def read_pixels(path: Path, header: "Dataset") -> NDArray[Any]:
+    """The one frame, as RGB or grey, in the depth that it was stored in."""
+    from pydicom import pixels
+
+    if (frames := int(header.get("NumberOfFrames") or 1)) > 1:
+        raise UnreadableImageError(f"a DICOM series of {frames} frames, not one photograph")
+    try:
+        array = pixels.pixel_array(path)
+        if header.PhotometricInterpretation == "PALETTE COLOR":
+            return pixels.apply_color_lut(array, header)
+    except Exception as error:  # Each of pydicom's decoders has its own kinds.
+        problem = " ".join(str(error).split())
+        raise UnreadableImageError(f"cannot decode the DICOM pixels: {problem}") from error
+    return array
+
+
+def read_subject(path: Path, key: bytes) -> Subject:
+    """What the header says. Whatever is missing or malformed is left unknown."""
+    try:
+        header = read_header(path)
+        side = header.get("ImageLaterality") or header.get("Laterality")
+        names = ("PatientID", "IssuerOfPatientID", "StudyDate", "ManufacturerModelName")
+        patient, issuer, study_date, camera = (str(header.get(n) or "").strip() for n in names)
+    except Exception:  # Decoding the file will report the damage in its row.
+        return Subject()
+    eye = {"L": "left", "R": "right"}.get(str(side), "")
+    if not patient:
+        return Subject("", eye, camera)
+    digest = hmac.digest(key, f"{issuer}\0{patient}".encode(), "sha256")
+    day = None
+    with suppress(ValueError):
+        day = date.fromisoformat(study_date).toordinal() + int.from_bytes(digest[-4:])
+    return Subject(f"p{digest[:8].hex()}", eye, camera, day)

@@ -1,0 +1,82 @@
+"""Whose eye a photograph shows, and when."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from mrgpu.finding import Finding
+
+_EYES = {
+    **dict.fromkeys(("l", "le", "left", "left eye", "lt", "os"), "left"),
+    **dict.fromkeys(("r", "re", "right", "right eye", "rt", "od"), "right"),
+    **dict.fromkeys(("", "-", "?", "unknown"), ""),
+}
+_TIME = re.compile(r"[ T](\d{1,2}):(\d\d)(?::\d\d(?:\.\d+)?)?\s*([ap]m)?$", re.IGNORECASE)
+_YEARS = ("%Y", "%y")
+_PLAIN_FORMS = (
+    "%Y %m %d",
+    *(f"{day} {year}" for day in ("%d %b", "%d %B", "%b %d", "%B %d") for year in _YEARS),
+)
+
+
+@dataclass(frozen=True)
+class Identity:
+    """`eye` is "left" or "right". What is unknown is empty."""
+
+    patient: str = ""
+    eye: str = ""
+    visit: str = ""
+    camera: str = ""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A screened photograph. `file` opens it from any folder; `finding.path` is its shown name."""
+
+    file: Path
+    identity: Identity
+    finding: Finding
+
+
+def parse_eye(text: str) -> str:
+    """One of "left", "right" and "", from the usual ways to write them."""
+    try:
+        return _EYES[" ".join(text.casefold().replace(".", "").replace("_", " ").split())]
+    except KeyError:
+        raise ValueError(f"the eye {text!r} is neither left (L, OS) nor right (R, OD)") from None
+
+
+def parse_visit(text: str, day_first: bool | None = None) -> str:
+    """A date in ISO form, so that visits sort by time. Any other text stays as it is."""
+    readings = {_as_date(text, first) for first in (True, False) if day_first in (None, first)}
+    dates = sorted(readings - {""})
+    if len(dates) > 1:
+        raise ValueError(
+            f"the visit {text!r} is an ambiguous date, {dates[0]} or {dates[1]}: "
+            "write dates as YYYY-MM-DD"
+        )
+    return dates[0] if dates else text
+
+
+def day_comes_first(visits: Iterable[str]) -> bool | None:
+    """What dates such as 25/01/2024 prove about the others. None without proof, or with both."""
+    proofs = {(bool(_as_date(text, True)), bool(_as_date(text, False))) for text in set(visits)}
+    day, month = (True, False) in proofs, (False, True) in proofs
+    return day if day != month else None
+
+
+def _as_date(text: str, day_first: bool) -> str:
+    words, clock = re.split(r"[\s,./-]+", _TIME.sub("", text)), ""
+    if len(words) != 3:
+        return ""
+    if time := _TIME.search(text):
+        hour = int(time[1]) % 12 + 12 * (time[3].lower() == "pm") if time[3] else int(time[1])
+        clock = f" {hour:02}:{time[2]}".replace(" 00:00", "")
+    numeric = "%d %m" if day_first else "%m %d"
+    for form in (*_PLAIN_FORMS, *(f"{numeric} {year}" for year in _YEARS)):
+        with suppress(ValueError):
+            return datetime.strptime(" ".join(words), form).date().isoformat() + clock
+    return ""

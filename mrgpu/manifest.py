@@ -1,0 +1,152 @@
+"""Reading a manifest: a CSV or .xlsx table with a row for each photograph."""
+
+import codecs
+import csv
+import io
+import os
+import re
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+from mrgpu.errors import ManifestError
+from mrgpu.identity import day_comes_first, parse_eye, parse_visit
+
+_Table = Iterator[tuple[int, list[str]]]
+"""Line numbers and their cells."""
+
+# How R, pandas, databases and Excel write a missing value.
+_MISSING = frozenset({"NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan"})
+
+
+@dataclass(frozen=True)
+class Row:
+    """`eye` is "left" or "right", and a `visit` that is a date is in ISO form. Unknown is empty.
+
+    `cells` has every column, by its name in lower case with underscores for spaces.
+    """
+
+    manifest: Path
+    line: int
+    image: Path
+    patient: str
+    eye: str
+    visit: str
+    camera: str
+    cells: Mapping[str, str]
+
+    def path(self, column: str) -> Path | None:
+        """The file that a cell names, or None if the cell is empty or the column absent."""
+        cell = self.cells.get(column)
+        return _resolve(self.manifest, cell) if cell else None
+
+    def error(self, problem: str) -> ManifestError:
+        """An error to raise, which points at this row."""
+        return _error(self.manifest, self.line, problem)
+
+
+def read_manifest(path: str | os.PathLike[str]) -> list[Row]:
+    """The rows under the first line that has an `image` column. Files need not exist."""
+    path = Path(path)
+    is_workbook = path.suffix.lower() in (".xlsx", ".xlsm")
+    try:
+        records = _records(path, _sheets(path) if is_workbook else _splittings(path))
+    except OSError as error:
+        raise ManifestError(f"cannot open the manifest {path}: {error.strerror}") from error
+    if not records:
+        raise ManifestError(f"{path} lists no photographs")
+    day_first = day_comes_first(cells.get("visit", "") for _, cells in records)
+    return [_row(path, line, cells, day_first) for line, cells in records]
+
+
+def _row(path: Path, line: int, cells: dict[str, str], day_first: bool | None) -> Row:
+    if not cells["image"]:
+        raise _error(path, line, "the image cell is empty")
+    try:
+        eye, visit = parse_eye(cells.get("eye", "")), parse_visit(cells.get("visit", ""), day_first)
+    except ValueError as error:
+        raise _error(path, line, str(error)) from error
+    patient, camera = cells.get("patient", ""), cells.get("camera", "")
+    return Row(path, line, _resolve(path, cells["image"]), patient, eye, visit, camera, cells)
+
+
+def _records(path: Path, tables: Iterable[_Table]) -> list[tuple[int, dict[str, str]]]:
+    for table in tables:
+        for line, cells in table:
+            if "image" in (names := [_column_name(cell) for cell in cells]):
+                if twice := [name for name in names if name and names.count(name) > 1]:
+                    raise _error(path, line, f"there are two columns named {twice[0]!r}")
+                return list(_body(path, names, table))
+    raise ManifestError(f"{path} has no column named 'image'")
+
+
+def _body(path: Path, names: list[str], table: _Table) -> Iterator[tuple[int, dict[str, str]]]:
+    for line, cells in table:
+        cells = ["" if cell in _MISSING else cell for cell in map(str.strip, cells)]
+        if any(cells[len(names) :]):
+            raise _error(path, line, "there are more cells than columns: is a quote missing?")
+        record = {name: cell for name, cell in zip_longest(names, cells, fillvalue="") if name}
+        if any(record.values()) and record["image"].casefold() != "image":  # a repeated header
+            yield line, record
+
+
+def _splittings(path: Path) -> Iterator[_Table]:
+    """The text as split by each delimiter. Only the right one shows an `image` column."""
+    with path.open("rb") as file:  # Excel's "Unicode text" is UTF-16, and its mark says so.
+        is_utf16 = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    try:
+        text = path.read_text(encoding="utf-16" if is_utf16 else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        problem = "the encoding is not UTF-8: save the file as 'CSV UTF-8' or as .xlsx"
+        raise _error(path, line, problem) from error
+    for delimiter in sorted(",;\t|", key=text.count, reverse=True):
+        yield _split(path, text, delimiter)
+
+
+def _split(path: Path, text: str, delimiter: str) -> _Table:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    try:
+        for cells in reader:
+            # An open quote would silently swallow the rows that follow it.
+            if any(delimiter in cell and cell.endswith("\n") for cell in cells):
+                raise _error(path, line, "a quote is never closed")
+            yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise _error(path, line, f"this is not CSV ({error})") from error
+
+
+def _sheets(path: Path) -> Iterator[_Table]:
+    import openpyxl
+
+    try:
+        workbook = openpyxl.load_workbook(path, data_only=True)
+    except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError) as error:
+        raise ManifestError(f"{path} is damaged, or is not an Excel workbook") from error
+    for sheet in workbook.worksheets:
+        yield enumerate(([_as_shown(cell) for cell in row] for row in sheet.iter_rows()), 1)
+
+
+def _as_shown(cell: Any) -> str:
+    if cell.value is None:
+        return ""
+    if isinstance(cell.value, int) and set(cell.number_format) == {"0"}:
+        return str(cell.value).zfill(len(cell.number_format))  # Excel holds 007 as 7 and "000".
+    return str(cell.value)
+
+
+def _column_name(text: str) -> str:
+    return re.sub(r"[\s_-]+", "_", text.strip().casefold())
+
+
+def _resolve(manifest: Path, cell: str) -> Path:
+    return manifest.parent / cell.replace("\\", "/")
+
+
+def _error(manifest: Path, line: int, problem: str) -> ManifestError:
+    return ManifestError(f"{manifest}, line {line}: {problem}")
