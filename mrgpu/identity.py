@@ -34,11 +34,17 @@ class Identity:
 
 @dataclass(frozen=True)
 class Entry:
-    """A screened photograph. `file` opens it from any folder; `finding.path` is its shown name."""
+    """A screened photograph. `file` opens it from any folder; `finding.path` is its shown name.
+
+    `digest` is the file's SHA-256 in hex, where it was read. `pictures` is the folder that
+    `--maps` wrote for it, relative to the results.
+    """
 
     file: Path
     identity: Identity
     finding: Finding
+    digest: str = ""
+    pictures: str = ""
 
 
 def parse_eye(text: str) -> str:
