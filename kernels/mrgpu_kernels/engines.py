@@ -43,6 +43,8 @@ class LibraryVoter:
         self._members = classes[:, None] == np.arange(classes.max() + 1)
 
     def votes(self, queries: Array, k: int) -> Array:
+        if queries.shape[0] == 0:  # The libraries refuse an empty table.
+            return self._backend.zeros((0, self._members.shape[1]), np.int32)
         # Given NumPy arrays, both libraries answer with NumPy arrays.
         nearest = self._search.kneighbors(
             self._backend.download(queries).astype(self._dtype, copy=False),

@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from mrgpu_kernels.filters import GRADIENT_STEPS, blur, blur_radius, multiscale_gradient
+
+SHAPES = [(1, 1), (1, 9), (9, 1), (2, 2), (23, 37), (6, 300)]
+
+
+def noise(shape):
+    return np.random.default_rng(0).uniform(0, 255, shape).astype(np.float32)
+
+
+def scipy_blur(image, sigma):
+    radius = blur_radius(sigma)
+    return ndimage.gaussian_filter(image.astype(float), sigma, mode="nearest", radius=radius)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("sigma", [1.0, 1.5, 10.0])
+def test_blur_is_scipys(backend, shape, sigma):
+    image = noise(shape)
+    expected = scipy_blur(image, sigma)
+    blurred = backend.download(blur(backend, backend.upload(image), sigma))
+    detail = backend.download(blur(backend, backend.upload(image), sigma, minus_image=True))
+    np.testing.assert_allclose(blurred, expected, atol=2e-4)
+    np.testing.assert_allclose(detail, expected - image, atol=2e-4)
+
+
+@pytest.mark.parametrize("sigma", [0.3, 1.0, 1.5, 4.0, 10.0])
+def test_blur_reaches_three_sigmas(sigma):
+    assert 3 * sigma <= blur_radius(sigma) < 3 * sigma + 4
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_gradient_is_the_largest_scaled_central_difference(backend, shape):
+    image, sigmas = noise(shape), (1.0, 2.0, 4.0)
+    magnitudes = []
+    for sigma in sigmas:
+        smooth = scipy_blur(image, sigma)
+        slopes = [ndimage.correlate1d(smooth, [-0.5, 0, 0.5], a, mode="nearest") for a in (0, 1)]
+        magnitudes.append(sigma * np.hypot(*slopes))
+    found = backend.download(multiscale_gradient(backend, backend.upload(image), sigmas))
+    assert found.dtype == np.uint16
+    np.testing.assert_allclose(found, np.max(magnitudes, axis=0) * GRADIENT_STEPS, atol=0.6)
+
+
+def test_a_step_edge_answers_alike_at_every_scale(backend):
+    step = backend.upload(np.repeat(np.float32([[0, 100]] * 3), 40, axis=1))
+    peaks = [backend.download(multiscale_gradient(backend, step, [s])).max() for s in (3, 6, 9)]
+    np.testing.assert_allclose(peaks, 100 * GRADIENT_STEPS / np.sqrt(2 * np.pi), rtol=0.04)
+
+
+def test_a_steep_gradient_saturates_and_does_not_wrap(backend):
+    step = backend.upload(np.repeat(np.float32([[0, 1e6]] * 3), 4, axis=1))
+    assert (backend.download(multiscale_gradient(backend, step, [1.0]))[:, 3:5] == 65535).all()

@@ -1,0 +1,24 @@
+import numpy as np
+import pytest
+from sklearn.preprocessing import StandardScaler
+
+from mrgpu_kernels.tabular import predict_linear, standardize_columns
+
+
+def test_standardize_columns_is_scikit_learns_scaler(backend):
+    table = np.random.default_rng(0).normal(50, 20, (30, 43)).astype(np.float32)
+    scaler = StandardScaler().fit(table)
+    arrays = map(backend.upload, (table, np.float32(scaler.mean_), np.float32(scaler.scale_)))
+    found = backend.download(standardize_columns(backend, *arrays))
+    np.testing.assert_allclose(found, scaler.transform(table), atol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int32])
+@pytest.mark.parametrize("count", [0, 300])
+def test_predict_linear_is_a_clipped_matrix_product(backend, dtype, count):
+    rng = np.random.default_rng(0)
+    table = rng.normal(0, 10, (count, 7)).astype(dtype)
+    weights = rng.normal(0, 0.03, 7).astype(np.float32)
+    found = predict_linear(backend, backend.upload(table), backend.upload(weights), 0.4)
+    expected = np.clip(table @ weights + 0.4, 0, 1)
+    np.testing.assert_allclose(backend.download(found), expected, atol=1e-5)
