@@ -1,0 +1,1 @@
+"""From photographs to eyes: registration, mosaics, merged lesions, grades and change."""

@@ -1,0 +1,167 @@
+"""From the findings of an eye's photographs, and their layout, to a graded eye.
+
+Nothing here reads a photograph or needs the model.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mrgpu.eye.grading import grade_eye
+from mrgpu.eye.merging import Sighting, merge
+from mrgpu.eye.results import Chart, Eye, EyeLesion, Landmarks, Layout, Placement, Point, Unplaced
+from mrgpu.eye.shapes import move_lesion, move_outline
+from mrgpu.eye.warp import Warp
+from mrgpu.finding import Finding
+from mrgpu.fusion import SIGNS
+from mrgpu.identity import Entry
+
+
+@dataclass(frozen=True)
+class Corrections:
+    """What a grader has settled, which no other view overrules: the `confirmed` sightings, and
+    the photographs on which the disc and the fovea were put."""
+
+    confirmed: Collection[Sighting] = ()
+    disc_from: int | None = None
+    fovea_from: int | None = None
+
+
+_UNREVIEWED = Corrections()
+
+
+def assess_eye(
+    entries: Sequence[Entry],
+    layout: Layout | None,
+    thresholds: Mapping[str, float],
+    corrections: Corrections = _UNREVIEWED,
+) -> Eye:
+    """Grade one eye at one visit. `layout` may be None for a single photograph.
+
+    `thresholds` are the model's, for the method and operating point that gave the findings.
+    """
+    findings = [entry.finding for entry in entries]
+    if layout is None:
+        layout = Layout(tuple(((n, Warp()),) for n, f in enumerate(findings) if f.status == "ok"))
+    identity = entries[0].identity
+    sides = {finding.laterality for finding in findings if finding.laterality}
+    side = identity.eye or (sides.pop() if len(sides) == 1 else "")
+    charts, verdicts = [], []
+    for group in layout.groups:
+        fields = tuple(_place(number, entries[number], warp) for number, warp in group)
+        landmarks = _landmarks(fields, findings, side, corrections)
+        seen = [lesion for field in fields for lesion in _sightings(field, findings)]
+        merged = merge(seen, fields, landmarks.disc_diameter_px, corrections.confirmed)
+        charts.append(Chart(fields, landmarks, merged.lesions, merged.outvoted))
+        verdicts += [_judge(n, findings[n], merged.support, thresholds) for n, _ in group]
+    signs = {sign for found, _ in verdicts for sign in found}
+    signs |= {findings[number].lesions[index].kind for number, index in corrections.confirmed}
+    unplaced = tuple(_unplaced(findings, layout))
+    eye = Eye(
+        identity.patient,
+        side,
+        identity.visit,
+        "ungradable",
+        reason="" if charts else "; ".join(dict.fromkeys(each.reason for each in unplaced)),
+        mr_score=max((score for _, score in verdicts), default=None),
+        assessed=tuple(
+            sign
+            for sign in SIGNS
+            if sign in signs or any(_score(finding, sign) is not None for finding in findings)
+        ),
+        unplaced=unplaced,
+    )
+    return grade_eye(eye, charts, (sign for sign in SIGNS if sign in signs))
+
+
+def _place(number: int, entry: Entry, warp: Warp) -> Placement:
+    outline = move_outline(entry.finding.field_outline, warp)
+    return Placement(number, entry.finding.path, str(entry.file), outline, warp)
+
+
+def _sightings(field: Placement, findings: Sequence[Finding]) -> Iterator[EyeLesion]:
+    for index, found in enumerate(findings[field.photograph].lesions):
+        measured = (found.x, found.y, found.area_px, found.score, found.trait, found.color)
+        lesion = EyeLesion(found.kind, *measured, found.outline, ((field.photograph, index),))
+        yield move_lesion(lesion, field.warp)
+
+
+def _landmarks(
+    fields: Sequence[Placement], findings: Sequence[Finding], side: str, corrections: Corrections
+) -> Landmarks:
+    discs, foveas, diameters, measured = {}, {}, [], []
+    for field in fields:
+        number, finding = field.photograph, findings[field.photograph]
+        spot = field.warp.center
+        if finding.fovea_x is not None and finding.fovea_y is not None:
+            foveas[number] = _moved((finding.fovea_x, finding.fovea_y), field.warp)
+        if finding.disc_x is not None and finding.disc_y is not None:
+            spot = finding.disc_x, finding.disc_y
+            discs[number] = _moved(spot, field.warp)
+        assert finding.disc_diameter_px, "a gradable finding has a unit of size"
+        growth = 1 if field.warp == Warp() else abs(field.warp.area_scale([spot])[0]) ** 0.5
+        diameters.append(float(finding.disc_diameter_px * growth))
+        if number in discs:
+            measured.append(diameters[-1])
+    return Landmarks(
+        _agreed(discs, corrections.disc_from),
+        _agreed(foveas, corrections.fovea_from),
+        float(np.median(measured or diameters)),
+        side,
+    )
+
+
+def _moved(point: Point, warp: Warp) -> Point:
+    return move_outline((point,), warp)[0]
+
+
+def _agreed(points: Mapping[int, Point], chosen: int | None) -> Point | None:
+    """The estimate nearest to all the others, so that a stray one has no pull."""
+    if chosen in points:
+        return points[chosen]
+    spots = list(points.values())
+    return min(spots, key=lambda a: sum(np.hypot(*np.subtract(a, spots).T).round(6)), default=None)
+
+
+def _judge(
+    number: int,
+    finding: Finding,
+    support: Mapping[Sighting, float],
+    thresholds: Mapping[str, float],
+) -> tuple[list[str], float]:
+    """A photograph's signs and score, from as much of its evidence as the other views bear out.
+
+    Every view of a place thus rests on the same evidence, and one more is no further chance of a
+    false alarm.
+    """
+    before = {sign: score for sign in SIGNS if (score := _score(finding, sign))}
+    after = dict(before)
+    for sign, score in before.items():
+        own = [(i, each) for i, each in enumerate(finding.lesions) if each.kind == sign]
+        if any(support[number, i] < 1 for i, _ in own):
+            weights = [each.area_px * each.score + 1e-9 for _, each in own]
+            kept = float(np.average([support[number, i] for i, _ in own], weights=weights))
+            # The odds of a sign's score grow in step with its lesions' area times score.
+            after[sign] = score * kept / (score * kept + 1 - score) if kept else 0.0
+    fused = finding.mr_score or 0.0
+    if after == before:
+        return list(finding.signs), fused
+    fused *= sum(after.values()) / sum(before.values())
+    signs = [sign for sign in finding.signs if after.get(sign, 0) > thresholds[sign]]
+    if not signs and fused > thresholds["mr"]:
+        signs = [sign for sign in finding.signs if after.get(sign)]
+    return signs, fused
+
+
+def _score(finding: Finding, sign: str) -> float | None:
+    score: float | None = getattr(finding, f"{sign}_score")
+    return score
+
+
+def _unplaced(findings: Sequence[Finding], layout: Layout) -> Iterator[Unplaced]:
+    placed = {number for group in layout.groups[:1] for number, _ in group}
+    reasons = dict(layout.reasons)
+    for number, finding in enumerate(findings):
+        if number not in placed:
+            yield Unplaced(finding.path, reasons.get(number, finding.reason))

@@ -1,0 +1,186 @@
+"""What is said about an eye, a patient and the change between visits. Unknown values are None."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from mrgpu.eye.warp import Warp
+from mrgpu.finding import Outline
+
+Point = tuple[float, float]
+Result = Literal["signs_found", "no_signs", "ungradable"]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How an eye's photographs, numbered in order, fit together.
+
+    Each of the `groups` pairs photographs with the warps into its frame, which is that of the
+    first. The main group comes first, and `reasons` say why the others could not be joined to it.
+    """
+
+    groups: tuple[tuple[tuple[int, Warp], ...], ...]
+    reasons: tuple[tuple[int, str], ...] = ()
+
+
+@dataclass(frozen=True)
+class Placement:
+    """An eye's `photograph`, by number. `path` is its finding's, and `file` is where to read it.
+
+    `warp` takes its own pixels to the chart's frame, where `outline` is the edge of its field.
+    """
+
+    photograph: int
+    path: str
+    file: str
+    outline: Outline = field(repr=False)
+    warp: Warp = field(default=Warp(), repr=False)
+
+
+@dataclass(frozen=True)
+class Landmarks:
+    """In a chart's frame. `side`, "left", "right" or "", orients a chart that lacks the disc."""
+
+    disc: Point | None
+    fovea: Point | None
+    disc_diameter_px: float
+    side: str = ""
+
+
+@dataclass(frozen=True)
+class EyeLesion:
+    """One lesion, however many photographs show it, in a chart's frame.
+
+    `sightings` are pairs of a photograph's number and an index into its finding's lesions.
+    `views` is the number of photographs that show its place. The fields from `zone` on follow
+    from the landmarks: "dd" is disc diameters and "da" disc areas.
+    """
+
+    kind: str
+    x: float
+    y: float
+    area_px: float
+    score: float
+    trait: str = ""
+    color: str = ""
+    outline: Outline = field(default=(), repr=False)
+    sightings: tuple[tuple[int, int], ...] = ()
+    views: int = 1
+    zone: str = ""
+    quadrant: str = ""
+    fovea_distance_dd: float | None = None
+    diameter_dd: float | None = None
+    area_da: float | None = None
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Photographs placed together. Their frame is the pixels of the first of the `fields`.
+
+    `outvoted` lesions are absent from most views of their place, and are not graded.
+    """
+
+    fields: tuple[Placement, ...]
+    landmarks: Landmarks
+    lesions: tuple[EyeLesion, ...] = ()
+    outvoted: tuple[EyeLesion, ...] = ()
+
+
+@dataclass(frozen=True)
+class Grade:
+    """A clinical `category`, the measurement behind it, and the share of its zone that was `seen`.
+
+    `level` is 0 for none and rises with severity. It is None where nothing can be said.
+    """
+
+    category: str
+    level: int | None = None
+    value: float | None = None
+    seen: float | None = None
+
+
+@dataclass(frozen=True)
+class Unplaced:
+    """A photograph that is not in an eye's main chart, and why."""
+
+    path: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Eye:
+    """One eye at one visit. `eye` is "left", "right" or "". `assessed` are the signs looked for.
+
+    `charts[0]` is the main chart. Any others hold photographs that could not be joined to it, and
+    each grade is then the worst of any chart. An ungradable eye has no charts and no grades.
+    """
+
+    patient: str
+    eye: str
+    visit: str
+    result: Result
+    reason: str = ""
+    signs: tuple[str, ...] = ()
+    mr_score: float | None = None
+    assessed: tuple[str, ...] = ()
+    grades: dict[str, Grade] = field(default_factory=dict)
+    charts: tuple[Chart, ...] = ()
+    unplaced: tuple[Unplaced, ...] = ()
+
+    @property
+    def lower_bound(self) -> bool:
+        """Whether photographs that could not be placed may hold more lesions than are counted."""
+        return bool(self.charts and self.unplaced)
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        """Of every photograph, the main chart's first."""
+        placed = self.charts[0].fields if self.charts else ()
+        return (*(f.path for f in placed), *(u.path for u in self.unplaced))
+
+
+@dataclass(frozen=True)
+class Patient:
+    """One patient at one visit. Each grade is that of the eye in which it is worse."""
+
+    patient: str
+    visit: str
+    result: Result
+    reason: str
+    signs: tuple[str, ...]
+    mr_score: float | None
+    eyes: tuple[str, ...]
+    lower_bound: bool
+    grades: dict[str, Grade]
+
+
+@dataclass(frozen=True)
+class LesionChange:
+    """A lesion in the frame of a `Change`: "not_compared" where one visit alone shows its place.
+
+    A persisting lesion that is visible at both visits but outlined at one has one unknown area.
+    """
+
+    status: Literal["new", "persisting", "resolved", "not_compared"]
+    lesion: EyeLesion
+    area_before_da: float | None
+    area_after_da: float | None
+
+
+@dataclass(frozen=True)
+class Change:
+    """One eye at two visits, whose photographs `before` and `after` are placed in one frame.
+
+    Where they cannot be compared, `reason` says why and the fields after it are empty.
+    `shared_da` is the retina seen at both visits, in disc areas.
+    """
+
+    patient: str
+    eye: str
+    visit_before: str
+    visit_after: str
+    reason: str = ""
+    assessed: tuple[str, ...] = ()
+    shared_da: float | None = None
+    before: tuple[Placement, ...] = ()
+    after: tuple[Placement, ...] = ()
+    lesions: tuple[LesionChange, ...] = ()

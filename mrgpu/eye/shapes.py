@@ -1,0 +1,82 @@
+"""Polygons, measured by drawing them on a small grid."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from mrgpu.eye.results import EyeLesion
+from mrgpu.eye.warp import Points, Warp
+from mrgpu.finding import Outline
+
+_SHIFT = 4  # fractional bits of the corners that OpenCV draws
+_ANGLES = np.linspace(0, 2 * np.pi, 16, endpoint=False)
+_CIRCLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A picture of `size` (width, height), whose pixel is `(point - origin) * scale`."""
+
+    origin: tuple[float, float]
+    scale: float
+    size: tuple[int, int]
+
+    @staticmethod
+    def around(points: Points, longest: int, finest: float = np.inf, margin: float = 0) -> "Grid":
+        """A grid over the points with about `longest` pixels a side, at a scale up to `finest`."""
+        low, high = points.min(0) - margin, points.max(0) + margin
+        scale = float(min(finest, (longest - 1) / max(*(high - low), 1e-6)))
+        width, height = np.rint((high - low) * scale).astype(int).tolist()
+        return Grid((float(low[0]), float(low[1])), scale, (width + 1, height + 1))
+
+    def to_pixels(self, points: ArrayLike) -> Points:
+        return (np.asarray(points, np.float64) - self.origin) * self.scale
+
+    def to_frame(self, pixels: ArrayLike) -> Points:
+        return np.asarray(pixels, np.float64) / self.scale + self.origin
+
+    def fill(self, polygons: Iterable[ArrayLike]) -> NDArray[np.uint8]:
+        """1 inside any of the polygons, 0 elsewhere."""
+        mask = np.zeros(self.size[::-1], np.uint8)
+        for polygon in polygons:  # One call for all would leave their overlaps empty.
+            corners = np.rint(self.to_pixels(polygon) * 2**_SHIFT).astype(np.int32)
+            cv2.fillPoly(mask, [corners], 1, shift=_SHIFT)
+        return mask
+
+
+def polygon_of(lesion: EyeLesion) -> Points:
+    """Its outline, or a circle of its area where it has none."""
+    if len(lesion.outline) >= 3:
+        return np.array(lesion.outline)
+    return np.asarray(_CIRCLE * np.sqrt(lesion.area_px / np.pi) + (lesion.x, lesion.y), np.float64)
+
+
+def outline_of(points: NDArray[Any]) -> Outline:
+    return tuple(map(tuple, np.round(points, 1).tolist()))
+
+
+def move_outline(outline: Outline, warp: Warp) -> Outline:
+    return outline if warp == Warp() else outline_of(warp.apply(outline))
+
+
+def move_lesion(lesion: EyeLesion, warp: Warp) -> EyeLesion:
+    if warp == Warp():
+        return lesion
+    (x, y), *outline = move_outline(((lesion.x, lesion.y), *lesion.outline), warp)
+    growth = abs(float(warp.area_scale([(lesion.x, lesion.y)])[0]))
+    return replace(lesion, x=x, y=y, area_px=lesion.area_px * growth, outline=tuple(outline))
+
+
+def interior(polygon: Points, across: int = 48) -> Points:
+    """Points spread evenly over a polygon."""
+    grid = Grid.around(polygon, across)
+    return grid.to_frame(np.argwhere(grid.fill([polygon]))[:, ::-1])
+
+
+def depth(polygon: ArrayLike, x: float, y: float) -> float:
+    """How far a point lies inside a polygon. Negative outside it."""
+    return cv2.pointPolygonTest(np.asarray(polygon, np.float32), (float(x), float(y)), True)
