@@ -113,6 +113,12 @@ def _pack_neighbors(start: int, stop: int, labels: Array, image: Array, words: A
 
 
 @helper
+def _count(counts: Array, word: int, times: int) -> None:
+    for n in range(1, 5):
+        counts[at((word & 15) * _STRIDE + ((word >> (4 * n)) & 15))] += i32(times)
+
+
+@helper
 def _pairs(counts: Array, i: int, j: int) -> int:
     return i32(counts[at(i * _STRIDE + j)] + counts[at(j * _STRIDE + i)])
 
@@ -212,17 +218,20 @@ def _textures(
             continue
         for c in range(_COUNTS):
             counts[c] = i32(0)
-        level = i32(0)
+        # Most pixels are like the one before, and adding to one count again and again is slow.
+        word, run = words[at(pixels[ends[r]])], i32(0)
         for k in range(ends[r], ends[r + 1]):
-            word = words[at(pixels[at(k)])]
-            level = i32(word & 15)
-            for n in range(1, 5):
-                counts[at(level * _STRIDE + ((word >> (4 * n)) & 15))] += i32(1)
+            following = words[at(pixels[at(k)])]
+            if following != word:
+                _count(counts, word, run)
+                word, run = following, i32(0)
+            run += i32(1)
+        _count(counts, word, run)
         pairs = i32(4 * (ends[r + 1] - ends[r]))
         for i in range(LEVELS):
             pairs -= counts[i * _STRIDE + LEVELS]
         if pairs == 0:
-            counts[at(level * _STRIDE + level)] = i32(1)
+            counts[at((word & 15) * (_STRIDE + 1))] = i32(1)
         total = f32(2 * max(pairs, 1))
         _write_cells(counts, total, row, column)
         _write_distributions(counts, total, row, column)

@@ -53,11 +53,11 @@ def local_texture(backend: Backend, image: Array, bin_shift: int) -> Array:
     """
     height, width = image.shape
     length = width + 2 * TEXTURE_RADIUS
-    lines = backend.empty((4 * height, length), np.int32)
-    histograms = backend.empty((height, length), np.int64)
+    sums = backend.empty((height, length), np.int64)
     out = backend.empty((3, height, width), np.float32)
-    backend.run(_entropy, height, image, bin_shift, _bits(backend), histograms, out[0])
-    backend.run(_spread, height, image, lines, out[1], out[2])
+    backend.run(_entropy, height, image, bin_shift, _bits(backend), sums, out[0])
+    backend.run(_range, height, image, backend.empty((2 * height, length), np.uint8), out[1])
+    backend.run(_deviation, height, image, sums, out[2])
     return out
 
 
@@ -139,6 +139,14 @@ def _median(start: int, stop: int, image: Array, lines: Array, out: Array) -> No
             )
 
 
+@helper
+def _window_sum(line: Array, x: int) -> int:
+    total = i64(0)
+    for k in range(_SIDE):
+        total += line[at(x + k)]
+    return total
+
+
 @kernel
 def _entropy(
     start: int, stop: int, image: Array, shift: int, bits: Array, lines: Array, out: Array
@@ -154,37 +162,46 @@ def _entropy(
             line[at(TEXTURE_RADIUS + x)] = column
         _repeat_ends(line, TEXTURE_RADIUS, width)
         for x in lanes(width):
-            counts, entropy = i64(0), f32(0)
-            for k in range(_SIDE):
-                counts += line[at(x + k)]
+            counts, entropy = _window_sum(line, x), f32(0)
             for k in range(ENTROPY_BINS):
                 entropy += bits[at((counts >> (8 * k)) & 255)]
             out[y, x] = entropy
 
 
 @kernel
-def _spread(
-    start: int, stop: int, image: Array, lines: Array, ranges: Array, deviations: Array
-) -> None:
+def _range(start: int, stop: int, image: Array, lines: Array, out: Array) -> None:
     width = i32(image.shape[1])
     for y in rows(start, stop):
-        first = 4 * workspace(start, y)
-        lows, highs = lines[first], lines[first + 1]
-        sums, squares = lines[first + 2], lines[first + 3]
+        lows, highs = lines[2 * workspace(start, y)], lines[2 * workspace(start, y) + 1]
         for x in lanes(width):
-            low, high, total, power = i32(255), i32(0), i32(0), i32(0)
+            low, high = u8(255), u8(0)
             for k in range(_SIDE):
-                value = i32(_near(image, y + k - TEXTURE_RADIUS, x))
+                value = _near(image, y + k - TEXTURE_RADIUS, x)
                 low, high = min(low, value), max(high, value)
-                total, power = i32(total + value), i32(power + value * value)
-            place = at(TEXTURE_RADIUS + x)
-            lows[place], highs[place], sums[place], squares[place] = low, high, total, power
-        for k in range(4):
-            _repeat_ends(lines[first + k], TEXTURE_RADIUS, width)
+            lows[at(TEXTURE_RADIUS + x)], highs[at(TEXTURE_RADIUS + x)] = low, high
+        _repeat_ends(lows, TEXTURE_RADIUS, width)
+        _repeat_ends(highs, TEXTURE_RADIUS, width)
         for x in lanes(width):
-            low, high, total, power = i32(255), i32(0), i32(0), i32(0)
+            low, high = u8(255), u8(0)
             for k in range(_SIDE):
                 low, high = min(low, lows[at(x + k)]), max(high, highs[at(x + k)])
-                total, power = i32(total + sums[at(x + k)]), i32(power + squares[at(x + k)])
-            ranges[y, x] = f32(i32(high - low))
-            deviations[y, x] = sqrt(f32(i32(_AREA * power - total * total))) / f32(_AREA)
+            out[y, x] = f32(high) - f32(low)
+
+
+@kernel
+def _deviation(start: int, stop: int, image: Array, lines: Array, out: Array) -> None:
+    """One int64 sums the values in its lower half and their squares in its upper half."""
+    width = i32(image.shape[1])
+    for y in rows(start, stop):
+        line = lines[workspace(start, y)]
+        for x in lanes(width):
+            column = i64(0)
+            for k in range(_SIDE):
+                value = i64(_near(image, y + k - TEXTURE_RADIUS, x))
+                column += value + ((value * value) << 32)
+            line[at(TEXTURE_RADIUS + x)] = column
+        _repeat_ends(line, TEXTURE_RADIUS, width)
+        for x in lanes(width):
+            both = _window_sum(line, x)
+            total, squares = i32(both & 65535), i32(both >> 32)
+            out[y, x] = sqrt(f32(i32(_AREA * squares - total * total))) / f32(_AREA)
