@@ -1,7 +1,11 @@
+import shutil
+import sys
 from pathlib import Path
 
 import pytest
 
+from mrgpu.errors import DeviceError
+from mrgpu.gpus import find_gpus
 from mrgpu_kernels.cpu import CpuBackend
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -15,9 +19,35 @@ def data():
     return DATA
 
 
+def targets():
+    """A real GPU joins where there is one. Choose among them with -k, as in -k "not emulated"."""
+    try:
+        find_gpus()
+    except DeviceError:
+        return ["cpu", "emulated"]
+    return ["cpu", "emulated", "real_gpu"]
+
+
 @pytest.fixture(scope="session")
-def backend():
+def emulated_backend():
+    """The class of CUDA backends whose kernels run on the host."""
+    pytest.importorskip("cupy", reason="needs a CUDA extra, though no GPU")
+    if sys.platform != "linux" or not shutil.which("g++"):
+        pytest.skip("needs Linux and g++")
+    from tests.cuda.stand_in import EmulatedBackend
+
+    return EmulatedBackend
+
+
+@pytest.fixture(scope="session", params=targets())
+def backend(request):
     """Each target in turn. Kernel tests reach it only through upload and download."""
+    if request.param == "emulated":
+        return request.getfixturevalue("emulated_backend")()
+    if request.param == "real_gpu":
+        from mrgpu_kernels.cuda import CudaBackend
+
+        return CudaBackend()
     return CpuBackend(2)
 
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from numpy.typing import DTypeLike, NDArray
 
@@ -10,16 +10,18 @@ from mrgpu_kernels.language import Array, Kernel
 from mrgpu_kernels.network import Network
 
 Shape = int | tuple[int, ...]
+_Result = TypeVar("_Result")
 
 
 class Backend(ABC):
     """Memory and launches on one device. Safe to share between threads.
 
     Outside kernels, a device array is only reshaped, indexed along its first axis, and asked for
-    its shape and dtype.
+    its shape and dtype. Another thread may use an array once the thread that wrote it has uploaded
+    or downloaded anything since.
     """
 
-    name: str
+    name: str  # "cpu", or "cuda:0"
     _arrays: Any  # NumPy, or CuPy
 
     @abstractmethod
@@ -36,11 +38,21 @@ class Backend(ABC):
 
     @abstractmethod
     def distance_transform(self, mask: Array) -> Array:
-        """Exact Euclidean distance (float32) from each pixel of a uint8 mask to a zero one."""
+        """Exact Euclidean distance (float32) from each pixel of a uint8 mask to a zero one.
+
+        The mask must hold a zero.
+        """
 
     @abstractmethod
     def load_network(self, network: Network) -> Callable[[Array], Array]:
         """A function from float32 (channels, height, width) to the network's output."""
+
+    def admit(self, work: Callable[[], _Result]) -> _Result:
+        """`work()`, once the device has room for it. It may be started more than once.
+
+        Raises `MemoryError` only if it does not fit even when it runs alone.
+        """
+        return work()
 
     def empty(self, shape: Shape, dtype: DTypeLike) -> Array:
         return self._arrays.empty(shape, dtype)

@@ -1,10 +1,12 @@
 """The CPU target: serial Numba kernels over chunks on one thread pool."""
 
+import logging
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
+from numba.core import event
 from numpy.typing import NDArray
 
 from mrgpu_kernels.backend import Backend
@@ -13,6 +15,23 @@ from mrgpu_kernels.network import Network
 
 # Several chunks a thread even out rows of unequal cost.
 _CHUNKS_PER_THREAD = 4
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Explains the first run's pause, once. Numba sends no event for code from its cache."""
+
+    def __init__(self) -> None:
+        self._unsaid = ["compiling for this CPU, which takes about a minute; later runs reuse it"]
+
+    def on_start(self, started: Any) -> None:
+        if started.data["dispatcher"].py_func.__module__.startswith("mrgpu") and self._unsaid:
+            logging.getLogger(__name__).warning(self._unsaid.pop())
+
+    def on_end(self, _ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())
 
 
 class CpuBackend(Backend):

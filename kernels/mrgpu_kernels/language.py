@@ -10,9 +10,12 @@ or `for i in items(start, stop)` where each CUDA thread takes one serial job. On
 another's writes only after `barrier()`. `cuda_source` gives these names their CUDA meaning.
 
 Type every literal and accumulator: Numba widens to 64 bits where CUDA stays at 32 or even 8.
-Kernels allocate nothing, take no slices, and never use negative indices.
+On CUDA a variable keeps the type of its first value, both arms of `a if c else b` and all returns
+of a helper need one type, and only `u8()` or `u16()` stores a signed value in an unsigned array.
+Kernels allocate nothing, take no slices, chain no comparisons, and never use negative indices.
 """
 
+import contextlib
 import hashlib
 import inspect
 from collections.abc import Callable
@@ -56,15 +59,22 @@ class Kernel:
     def __init__(self, function: Callable[..., None]) -> None:
         self.function = function
         self.name = function.__name__
-        # Numba names its cache after the function and misses edits to helpers in other files.
-        function.__qualname__ += "_" + _digest_of_helpers(function)
-        self.cpu = numba.njit(nogil=True, cache=True, fastmath={"contract"}, **_OPTIONS)(function)
+        # Numba names its cache after the function and misses edits to what other files define.
+        function.__qualname__ += "_" + _digest_of_imports(function)
+        self.cpu = numba.njit(nogil=True, fastmath={"contract"}, **_OPTIONS)(function)
+        # Numba caches beside the source or else in the user's folder, and raises if it can write
+        # to neither. Compiling in every run is better than not running.
+        with contextlib.suppress(RuntimeError):
+            self.cpu.enable_caching()
 
 
-def _digest_of_helpers(function: Callable[..., None]) -> str:
-    helpers = [value.py_func for value in function.__globals__.values() if is_jitted(value)]
+def _digest_of_imports(function: Callable[..., None]) -> str:
+    values = function.__globals__.values()
+    helpers = [value.py_func for value in values if is_jitted(value)]
     files = {__file__, *map(inspect.getfile, helpers)} - {inspect.getfile(function)}
-    return hashlib.sha256(b"".join(Path(f).read_bytes() for f in sorted(files))).hexdigest()[:8]
+    constants = repr([value for value in values if isinstance(value, int | float)]).encode()
+    sources = b"".join(Path(file).read_bytes() for file in sorted(files))
+    return hashlib.sha256(sources + constants).hexdigest()[:8]
 
 
 def kernel(function: Callable[..., None]) -> Kernel:

@@ -1,0 +1,41 @@
+"""Sharing a GPU's memory between jobs whose needs are not known in advance."""
+
+import math
+import threading
+from collections.abc import Callable
+from typing import TypeVar
+
+_Result = TypeVar("_Result")
+_RECOVERY = 0.05  # places won back by each success, so that one huge job does not slow all the rest
+
+
+class Admission:
+    """Runs any number of jobs at once until one runs out of memory, and then fewer."""
+
+    def __init__(self) -> None:
+        self._turn = threading.Condition()
+        self._running = 0
+        self._places = math.inf
+
+    def run(self, work: Callable[[], _Result]) -> _Result:
+        """`work()`, repeated after each `MemoryError` unless it had the device to itself."""
+        while True:
+            with self._turn:
+                self._turn.wait_for(lambda: self._running + 1 <= self._places)
+                self._running += 1
+                alone = self._places < 2
+            try:
+                result = work()
+            except MemoryError:
+                if alone:
+                    raise
+                with self._turn:
+                    self._places = max(1, min(self._places, self._running) - 1)
+            else:
+                with self._turn:
+                    self._places += _RECOVERY
+                return result
+            finally:
+                with self._turn:
+                    self._running -= 1
+                    self._turn.notify_all()

@@ -1,0 +1,48 @@
+"""Which NVIDIA GPUs are present, and the versions that their results depend on."""
+
+import ctypes
+import importlib.metadata
+import re
+import sys
+from functools import cache
+
+from mrgpu.errors import DeviceError
+
+DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
+_LIBRARIES = re.compile(r"(numpy|numba|opencv|onnxruntime|cupy|cucim|cuml|nvidia-(cublas|cuda))\b")
+
+
+def find_gpus() -> list[str]:
+    """A description of each visible GPU. Raises `DeviceError` with the reason if there is none."""
+    # Importing CuPy takes a second or two, which machines with no driver are spared.
+    try:
+        ctypes.CDLL(DRIVER)
+    except OSError as error:
+        raise DeviceError("no NVIDIA driver is installed") from error
+    try:
+        from cupy.cuda import runtime
+    except ImportError as error:
+        cause = "is not installed" if error.name == "cupy" else f"does not load ({one_line(error)})"
+        raise DeviceError(f"CuPy {cause}: install mrgpu's extra cuda12 or cuda13") from error
+    try:
+        cards = [runtime.getDeviceProperties(index) for index in range(runtime.getDeviceCount())]
+        versions = f"driver {runtime.driverGetVersion()}, runtime {runtime.runtimeGetVersion()}"
+    except RuntimeError as error:
+        raise DeviceError(f"CUDA finds no usable GPU ({one_line(error)})") from error
+    return [
+        f"{card['name'].decode()}, {card['totalGlobalMem'] / 2**30:.0f} GiB, "
+        f"sm_{card['major']}{card['minor']}, CUDA {versions}"
+        for card in cards
+    ]
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    """The installed numerical libraries, whichever build of each it is."""
+    found = [each for each in importlib.metadata.distributions() if _LIBRARIES.match(each.name)]
+    return dict(sorted((each.name, each.version) for each in found))
+
+
+def one_line(error: BaseException) -> str:
+    """The start of an error's message. CuPy's run to many lines."""
+    return " ".join(str(error).split()).strip("= ")[:200] or type(error).__name__

@@ -1,0 +1,83 @@
+// Runs a grid on one host thread. Each lane of a block is a fiber that gives way at barriers.
+// Blocks run last to first, and lanes in alternating directions, so that no order can be relied on.
+#include <csetjmp>
+#include <cstdio>
+#include <ucontext.h>
+
+struct Dim3 { unsigned x; };
+Dim3 threadIdx, blockIdx, blockDim, gridDim;
+
+namespace {
+constexpr int FINISHED = -1, MOST_LANES = 1024;
+// swapcontext makes a system call, so it only starts a fiber; _longjmp does the switching.
+struct Lane { jmp_buf resume; int site; bool started; char stack[1 << 16]; } lanes[MOST_LANES];
+jmp_buf scheduler;
+void (*kernel)(void**);
+void** arguments;
+int gathering, gathered;
+char failure[200];
+
+void give_way(int site) {
+  Lane& lane = lanes[threadIdx.x];
+  lane.site = site;
+  if (!_setjmp(lane.resume)) _longjmp(scheduler, 1);
+}
+
+void work() {
+  for (;;) {
+    kernel(arguments);
+    give_way(FINISHED);
+  }
+}
+
+__attribute__((noinline)) void advance(Lane& lane) {
+  if (_setjmp(scheduler)) return;
+  if (lane.started) _longjmp(lane.resume, 1);
+  lane.started = true;
+  static ucontext_t context;
+  getcontext(&context);
+  context.uc_stack = {lane.stack, 0, sizeof lane.stack};
+  makecontext(&context, work, 0);
+  setcontext(&context);
+}
+
+bool run_block() {
+  do {
+    gathering = 0;
+    for (unsigned turn = 0; turn < blockDim.x; ++turn) {
+      threadIdx.x = (gridDim.x - blockIdx.x) % 2 ? blockDim.x - 1 - turn : turn;
+      advance(lanes[threadIdx.x]);
+      if (*failure) return false;
+    }
+    gathered = gathering;
+    for (unsigned i = 1; i < blockDim.x; ++i) {
+      if (lanes[i].site == lanes[0].site) continue;
+      snprintf(failure, sizeof failure, "lanes 0 and %u do not reach the same barrier", i);
+      return false;
+    }
+  } while (lanes[0].site != FINISHED);
+  return true;
+}
+}
+
+int meet(int site, int flag) {
+  gathering |= flag != 0;
+  give_way(site);
+  return gathered;
+}
+
+void out_of_bounds(long long index, long long size) {
+  snprintf(failure, sizeof failure, "index %lld is out of bounds for size %lld", index, size);
+  _longjmp(scheduler, 1);
+}
+
+// Returns what went wrong, or nothing.
+extern "C" const char* launch(void (*entry)(void**), void** values, int blocks, int threads) {
+  kernel = entry, arguments = values, gridDim.x = blocks, blockDim.x = threads, *failure = 0;
+  for (blockIdx.x = blocks; blockIdx.x-- > 0;) {
+    if (run_block()) continue;
+    for (Lane& lane : lanes) lane.started = false;
+    return failure;
+  }
+  return nullptr;
+}
