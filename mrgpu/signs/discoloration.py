@@ -1,0 +1,88 @@
+"""Orange and white vessels: the segment classifier of 2017, the network, and their combination."""
+
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mrgpu.retina.light import BACKGROUND
+from mrgpu.retina.retina import Retina
+from mrgpu.retina.segments import find_segments
+from mrgpu.retina.vessels import discolored_logits, ridge_map
+from mrgpu.signs.blobs import Blobs, find_blobs, measure_blobs
+from mrgpu.signs.detector import DEFAULT_STAGE, Detector, Units
+from mrgpu.signs.discoloration_features import segment_features
+from mrgpu_kernels.labelling import label
+from mrgpu_kernels.language import Array
+from mrgpu_kernels.pixelwise import logistic, standardize, weighted_sum
+from mrgpu_kernels.regions import paint
+from mrgpu_kernels.shapes import HEIGHT, WIDTH
+from mrgpu_kernels.tabular import predict_linear
+
+MIN_LENGTH = 16
+"""Working pixels, a tenth of a disc diameter. Anything shorter cannot be told from a speck."""
+
+_HALF_COUNT = 10  # segments
+_HALF_LENGTH = 150  # working pixels
+_FULL_WEIGHT_LENGTH = 80
+_WHITE_BLUE = 1.18 * BACKGROUND[2]
+
+
+def units(retina: Retina) -> Units:
+    """Segments of the paper's own vessel map. Those on the disc are left out: its rim and cup make
+    pale lines, and it shines through the vessels that cross it."""
+    planes = [retina.shared(ridge_map), retina.probability("disc")]
+    segments = find_segments(retina.backend, weighted_sum(retina.backend, planes, [1, -1]))
+    return Units(segments.labels, segments.regions, segment_features(retina, segments))
+
+
+class DiscolorationDetector(Detector):
+    """A lesion is one segment at the "pls" stage, and an unbroken stretch of vessel otherwise."""
+
+    sign = "discoloration"
+    stages = ("pls", "network", DEFAULT_STAGE)
+    stage_of_method: ClassVar = {"2017": "pls", "default": DEFAULT_STAGE}
+
+    def evidence(self, retina: Retina) -> list[Array]:
+        return [retina.shared(discolored_logits), self.map(retina, "pls")]
+
+    def _map(self, retina: Retina, stage: str) -> Array:
+        backend = self.backend
+        if stage == "network":
+            return logistic(backend, retina.shared(discolored_logits), retina.mask)
+        segments, pls = retina.shared(units), self.model.linear[f"{self.sign}/units"]
+        scores = predict_linear(backend, segments.features, backend.upload(pls.weights), pls.bias)
+        return paint(backend, segments.labels, scores)
+
+    def _blobs(self, retina: Retina, stage: str, plane: Array, cutoff: float) -> Blobs:
+        backend = self.backend
+        if stage == "pls":
+            blobs = measure_blobs(backend, plane, *label(backend, retina.shared(units).labels))
+            blobs = blobs.keep(blobs.scores >= cutoff)
+        else:
+            blobs = find_blobs(backend, plane, cutoff)
+        blobs = blobs.keep(_lengths(blobs) >= MIN_LENGTH)
+        if not len(blobs):
+            return blobs
+        return replace(blobs, traits=np.where(self._white(retina, stage, blobs), "white", "orange"))
+
+    def _score(self, retina: Retina, stage: str, blobs: Blobs) -> float:
+        if stage == "pls":
+            return len(blobs) / (len(blobs) + _HALF_COUNT)
+        # False pieces are short, so several count for less than one stretch of their total length.
+        lengths = _lengths(blobs)
+        total = float((lengths * np.minimum(lengths / _FULL_WEIGHT_LENGTH, 1)) @ blobs.scores)
+        return total / (total + _HALF_LENGTH)
+
+    def _white(self, retina: Retina, stage: str, blobs: Blobs) -> NDArray[np.bool_]:
+        backend = self.backend
+        if stage == "pls":  # Blood, however pale, takes blue away; an empty vessel adds it.
+            blue = standardize(backend, retina.planes[2:], [0], 1)[0]
+            return np.asarray(blobs.means(backend, blue) > _WHITE_BLUE)
+        white, orange = (retina.logits(head) for head in ("white_vessel", "orange_vessel"))
+        return blobs.means(backend, white) > blobs.means(backend, orange)
+
+
+def _lengths(blobs: Blobs) -> NDArray[np.float64]:
+    return np.hypot(blobs.shapes[:, WIDTH], blobs.shapes[:, HEIGHT], dtype=np.float64)
