@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mrgpu.errors import MrgpuError
+    from mrgpu.eye.registration import register
     from mrgpu.finding import Finding, Lesion
     from mrgpu.knn import KnnVote
     from mrgpu.screener import Screener
 
 __version__ = "0.1.0"
-__all__ = ["Finding", "KnnVote", "Lesion", "MrgpuError", "Screener"]
+__all__ = ["Finding", "KnnVote", "Lesion", "MrgpuError", "Screener", "register"]
 
 # Loaded on first use, so that `mrgpu --help` does not wait for Numba or scikit-learn.
 _HOMES = {
@@ -19,6 +20,7 @@ _HOMES = {
     "Lesion": "finding",
     "MrgpuError": "errors",
     "Screener": "screener",
+    "register": "eye.registration",
 }
 
 

@@ -1,9 +1,8 @@
 """From the signs' scores to one result."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-
-import numpy as np
 
 from mrgpu.model.parts import Model
 
@@ -22,7 +21,8 @@ def fused_score(model: Model, method: str, scores: Mapping[str, float]) -> float
     """PLS over the signs that `method` assesses."""
     fusion = model.linear[f"fusion/{method}"]
     ordered = [scores[sign] for sign in SIGNS if sign in scores]
-    return float(np.clip(fusion.weights @ np.array(ordered) + fusion.bias, 0, 1))
+    # Clipping to the range from 0 to 1 would tie all the severe cases.
+    return 0.5 + 0.5 * math.tanh(2 * (float(fusion.weights @ ordered) + fusion.bias) - 1)
 
 
 def fuse(model: Model, method: str, operating_point: str, scores: Mapping[str, float]) -> Verdict:

@@ -1,23 +1,22 @@
 """The way of one photograph through the stages, on whichever device."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
 
-import numpy as np
-
-from mrgpu.finding import Finding, Lesion, Maps, Plane
 from mrgpu.fusion import Verdict, fuse
+from mrgpu.model.architecture import channels_of
 from mrgpu.model.parts import Model
 from mrgpu.read import Source
-from mrgpu.retina.frame import Frame, read_view
+from mrgpu.retina.frame import read_view
 from mrgpu.retina.quality import check_quality
 from mrgpu.retina.retina import Retina
 from mrgpu.signs.detector import Detection, Detector
+from mrgpu.signs.discoloration import DiscolorationDetector
 from mrgpu.signs.hemorrhage import HemorrhageDetector
+from mrgpu.signs.whitening import WhiteningDetector
 from mrgpu_kernels.backend import Backend
 from mrgpu_kernels.language import Array
-from mrgpu_kernels.shapes import AREA, X, Y
+from mrgpu_kernels.planes import copy_planes
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,7 @@ class Examination:
     retina: Retina
     detections: Mapping[str, Detection]
     verdict: Verdict
+    gradable_share: float
 
 
 class Pipeline:
@@ -46,8 +46,12 @@ class Pipeline:
         self.backend = backend
         self.model = model
         self.settings = settings
-        self.network = backend.load_network(model.network)
-        detectors: list[Detector] = [HemorrhageDetector(backend, model, settings.knn_engine)]
+        self.network = load_networks(backend, model)
+        detectors: list[Detector] = [
+            HemorrhageDetector(backend, model, settings.knn_engine),
+            WhiteningDetector(backend, model),
+            DiscolorationDetector(backend, model),
+        ]
         self.detectors = {detector.sign: detector for detector in detectors}
 
     def read(self, source: Source) -> Retina:
@@ -63,48 +67,24 @@ class Pipeline:
     def examine(self, source: Source) -> Examination:
         """Raises `UnreadableImageError` or `UngradableError`."""
         retina = self.read(source)
-        check_quality(retina)
+        gradable_share = check_quality(retina)
         detections = self.detect(retina, self.settings.method)
         scores = {sign: detection.score for sign, detection in detections.items()}
         verdict = fuse(self.model, self.settings.method, self.settings.operating_point, scores)
-        return Examination(retina, detections, verdict)
+        return Examination(retina, detections, verdict, gradable_share)
 
 
-def describe(path: str, examination: Examination) -> Finding:
-    """The examination in the photograph's own coordinates."""
-    retina, detections, verdict = examination.retina, examination.detections, examination.verdict
-    frame = retina.view.frame
-    scores = {sign: detection.score for sign, detection in detections.items()}
-    planes = {sign: detection.map for sign, detection in detections.items()}
-    return Finding(
-        path=path,
-        status="ok",
-        result="signs_found" if verdict.signs else "no_signs",
-        signs=verdict.signs,
-        mr_score=verdict.score,
-        hemorrhage_score=scores["hemorrhage"],
-        hemorrhage_count=len(detections["hemorrhage"].blobs),
-        whitening_score=scores.get("whitening"),
-        discoloration_score=scores.get("discoloration"),
-        lesions=tuple(
-            lesion for sign in detections for lesion in _lesions(sign, detections[sign], frame)
-        ),
-        maps=Maps({n: partial(_restore, retina.backend, frame, p) for n, p in planes.items()}),
-    )
+def load_networks(backend: Backend, model: Model) -> Callable[[Array], Array]:
+    """The model's network, with each tuned head taken from its own."""
+    base = backend.load_network(model.network)
+    tuned = [(backend.load_network(part.network), part.heads) for part in model.tuned]
 
+    def run(image: Array) -> Array:
+        output = base(image)
+        for network, heads in tuned:
+            better = network(image)
+            for channels in map(channels_of, heads):
+                copy_planes(backend, better[channels], output[channels])
+        return output
 
-def _lesions(sign: str, detection: Detection, frame: Frame) -> list[Lesion]:
-    blobs = detection.blobs
-    centers = frame.to_photograph(blobs.shapes[:, [X, Y]]).tolist()
-    areas = blobs.shapes[:, AREA] / frame.scale**2
-    return [
-        Lesion(sign, x, y, max(1, round(float(area))), float(score), str(trait))
-        for (x, y), area, score, trait in zip(
-            centers, areas, blobs.scores, blobs.traits, strict=True
-        )
-    ]
-
-
-def _restore(backend: Backend, frame: Frame, plane: Array) -> Plane:
-    restored = frame.restore(backend.download(plane))
-    return np.clip(restored, 0, 1, out=restored)
+    return run

@@ -2,17 +2,20 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, lru_cache, partial
+from pathlib import Path
 
 import numpy as np
 
 from mrgpu import options
+from mrgpu.describe import describe
 from mrgpu.device import open_backend, thread_budget
 from mrgpu.errors import UngradableError, UnreadableImageError
-from mrgpu.finding import Finding
+from mrgpu.finding import Finding, Maps
 from mrgpu.model.store import load_model
 from mrgpu.parallel import ordered_map
-from mrgpu.pipeline import Examination, Pipeline, Settings, describe
+from mrgpu.pipeline import Examination, Pipeline, Settings
 from mrgpu.read import Source
 from mrgpu_kernels.cpu import CpuBackend
 
@@ -52,9 +55,25 @@ class Screener:
         return analyze(self._for_one, photograph)[0]
 
     def analyze_many(self, photographs: Iterable[Source]) -> Iterator[Finding]:
-        """Screen several at a time, and yield their findings lazily and in order."""
+        """Screen several at a time, and yield their findings lazily and in order.
+
+        These findings are small enough to keep: looking up a map screens its file again.
+        """
         pipeline = self.batch_pipeline
-        return ordered_map(lambda source: analyze(pipeline, source)[0], photographs, self.threads)
+
+        @lru_cache(maxsize=1)
+        def maps_of(path: str) -> Maps:
+            return describe(path, pipeline.examine(path)).maps
+
+        def screen(source: Source) -> Finding:
+            finding = analyze(pipeline, source)[0]
+            if not finding.path:
+                return finding
+            path = str(Path(finding.path).absolute())
+            makers = {name: partial(lambda n: maps_of(path)[n], name) for name in finding.maps}
+            return replace(finding, maps=Maps(makers))
+
+        return ordered_map(screen, photographs, self.threads)
 
     @cached_property
     def _for_one(self) -> Pipeline:
@@ -74,7 +93,7 @@ def analyze(pipeline: Pipeline, source: Source) -> tuple[Finding, Examination | 
     try:
         examination = pipeline.examine(source)
     except UngradableError as error:
-        return Finding(path, "ungradable", str(error)), None
+        return Finding(path, "ungradable", str(error), gradable_share=error.gradable_share), None
     except UnreadableImageError as error:
         return Finding(path, "error", str(error)), None
     return describe(path, examination), examination

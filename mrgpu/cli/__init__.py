@@ -4,15 +4,20 @@ Those modules import the product inside `run`, so that `--help` answers at once.
 """
 
 import argparse
+import importlib.util
 import logging
 import sys
 from collections.abc import Sequence
 
 from mrgpu import __version__
-from mrgpu.cli import demo, screen
 from mrgpu.errors import MrgpuError
 
-_COMMANDS = (demo, screen)
+_NAMES = "demo screen report mosaic compare train evaluate benchmark doctor"
+_COMMANDS = [
+    importlib.import_module(f"mrgpu.cli.{name}")
+    for name in _NAMES.split()
+    if importlib.util.find_spec(f"mrgpu.cli.{name}")
+]
 BAD_USAGE = 2
 INTERRUPTED = 130
 

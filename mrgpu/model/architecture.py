@@ -20,6 +20,11 @@ INPUT_SPREAD = 32.0
 """The network sees (normalized color - background color) / this."""
 
 
+def channels_of(head: str) -> slice:
+    first = HEADS.index(head)
+    return slice(first, first + (4 if head == HEADS[-1] else 1))
+
+
 def _rise(name: str, channels: int, skip: str) -> tuple[Layer, Layer]:
     return Layer(f"{name}_up", channels, size=1, upsample=True, add=skip), Layer(name, channels)
 

@@ -28,6 +28,14 @@ class Reference:
 
 
 @dataclass(frozen=True)
+class Tuned:
+    """A network that was trained further, and the heads for which it had labels."""
+
+    network: Network
+    heads: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Provenance:
     """`trained_on` has a sentence for each sign. `photographs` are the files' digests."""
 
@@ -43,6 +51,7 @@ class Model:
     `linear` holds PLS classifiers by name, and each sign's combiner as "<sign>/combiner".
     `cutoffs` holds the level at which a stage's map becomes lesions, as "<sign>/<stage>".
     `thresholds[method][operating point]` holds the score to exceed for each sign, and for "mr".
+    Each of `tuned` stands in for `network` on its own heads, and leaves the others as they were.
     """
 
     network: Network
@@ -51,3 +60,4 @@ class Model:
     cutoffs: Mapping[str, float]
     thresholds: Mapping[str, Mapping[str, Mapping[str, float]]]
     provenance: Provenance
+    tuned: tuple[Tuned, ...] = ()

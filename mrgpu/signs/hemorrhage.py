@@ -1,29 +1,37 @@
-"""Hemorrhages: the splat vote of 2012, the network, and their combination."""
+"""Hemorrhages: the splat vote of 2012, the hybrid of 2017, the network, and their combination."""
 
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mrgpu.model.parts import Model
 from mrgpu.retina.light import BACKGROUND
 from mrgpu.retina.retina import Retina
-from mrgpu.signs.blobs import Blobs, find_blobs
+from mrgpu.signs.blobs import Blobs, find_blobs, measure_blobs
 from mrgpu.signs.detector import DEFAULT_STAGE, Detector, Units
+from mrgpu.signs.hemorrhage_color import redness_map
 from mrgpu.splats.features import GREY, hemorrhage_features
 from mrgpu.splats.segment import Splats, find_splats
 from mrgpu_kernels.backend import Backend
 from mrgpu_kernels.engines import make_voter
 from mrgpu_kernels.language import Array
+from mrgpu_kernels.pixelwise import at_least, weighted_sum
 from mrgpu_kernels.regions import paint
-from mrgpu_kernels.shapes import AREA
+from mrgpu_kernels.shapes import AREA, ECCENTRICITY, EXTENT, SOLIDITY
+from mrgpu_kernels.splitting import split_touching
 from mrgpu_kernels.tabular import predict_linear, standardize_columns
 
 NEIGHBORS = 181
+WHITE_CENTERED = "white_centered"
 MIN_AREA = 20
 """Working pixels. Anything smaller, about 60 microns across, is a microaneurysm or noise."""
 
 _BACKGROUND_GREY = float(BACKGROUND @ (0.299, 0.587, 0.114))
-_HALF_BURDEN = 200
+_COLOR_SHARE = 0.3  # of the hybrid
+_MIN_CENTER_AREA = 6
+_HALF_BURDEN = {"knn": 2000, "unsupervised": 20000, "hybrid": 1000, "network": 400, "default": 400}
 
 
 def grey_splats(retina: Retina) -> Splats:
@@ -38,8 +46,8 @@ def units(retina: Retina) -> Units:
 
 class HemorrhageDetector(Detector):
     sign = "hemorrhage"
-    stages = ("knn", "network", DEFAULT_STAGE)
-    stage_of_method: ClassVar = {"2012": "knn", "default": DEFAULT_STAGE}
+    stages = ("knn", "unsupervised", "hybrid", "network", DEFAULT_STAGE)
+    stage_of_method: ClassVar = {"2012": "knn", "2017": "hybrid", "default": DEFAULT_STAGE}
 
     def __init__(self, backend: Backend, model: Model, knn_engine: str = "mrgpu") -> None:
         super().__init__(backend, model)
@@ -61,11 +69,37 @@ class HemorrhageDetector(Detector):
     def _map(self, retina: Retina, stage: str) -> Array:
         if stage == "network":
             return retina.probability(self.sign)
+        if stage == "unsupervised":
+            return redness_map(retina)
+        if stage == "hybrid":
+            maps = [self.map(retina, "knn"), self.map(retina, "unsupervised")]
+            return weighted_sum(self.backend, maps, (1 - _COLOR_SHARE, _COLOR_SHARE))
         return paint(self.backend, retina.shared(grey_splats).labels, self.vote(retina))
 
     def _blobs(self, retina: Retina, stage: str, plane: Array, cutoff: float) -> Blobs:
-        blobs = find_blobs(self.backend, plane, cutoff)
-        return blobs.keep(blobs.shapes[:, AREA] >= MIN_AREA)
+        backend = self.backend
+        blobs = find_blobs(backend, plane, cutoff)
+        # Stages that take vessels for blood would cut each of them into a string of beads.
+        if stage in ("network", DEFAULT_STAGE) and _may_touch(blobs).any():
+            parts = split_touching(backend, at_least(backend, plane, cutoff))
+            blobs = measure_blobs(backend, plane, *parts)
+        blobs = blobs.keep(blobs.shapes[:, AREA] >= MIN_AREA)
+        if stage == "hybrid":
+            blobs = blobs.keep(_is_blot_shaped(blobs))
+        if not len(blobs):
+            return blobs
+        centers = blobs.means(backend, retina.probability("white_center")) * blobs.shapes[:, AREA]
+        return replace(blobs, traits=np.where(centers >= _MIN_CENTER_AREA, WHITE_CENTERED, ""))
 
     def _score(self, retina: Retina, stage: str, blobs: Blobs) -> float:
-        return blobs.burden(_HALF_BURDEN)
+        return blobs.burden(_HALF_BURDEN[stage])
+
+
+def _may_touch(blobs: Blobs) -> NDArray[np.bool_]:
+    return np.asarray((blobs.shapes[:, AREA] > 5 * MIN_AREA) & (blobs.shapes[:, SOLIDITY] < 0.93))
+
+
+def _is_blot_shaped(blobs: Blobs) -> NDArray[np.bool_]:
+    """The paper's shape filter. Vessels are long, or branch and so fill little of their box."""
+    eccentricity, solidity, extent = blobs.shapes[:, [ECCENTRICITY, SOLIDITY, EXTENT]].T
+    return np.asarray((eccentricity < 0.96) & (solidity > 0.55) & (extent > 0.3))
