@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from mrgpu.fusion import Verdict, fuse
 from mrgpu.model.architecture import channels_of
@@ -15,6 +16,7 @@ from mrgpu.signs.discoloration import DiscolorationDetector
 from mrgpu.signs.hemorrhage import HemorrhageDetector
 from mrgpu.signs.whitening import WhiteningDetector
 from mrgpu_kernels.backend import Backend
+from mrgpu_kernels.cpu import CpuBackend
 from mrgpu_kernels.language import Array
 from mrgpu_kernels.planes import copy_planes
 
@@ -53,6 +55,10 @@ class Pipeline:
             DiscolorationDetector(backend, model),
         ]
         self.detectors = {detector.sign: detector for detector in detectors}
+
+    @cached_property
+    def on_one_core(self) -> "Pipeline":
+        return Pipeline(CpuBackend(1), self.model, self.settings)
 
     def read(self, source: Source) -> Retina:
         return Retina(self.backend, read_view(source, self.settings.field_degrees), self.network)

@@ -1,5 +1,6 @@
 """The Python interface for screening."""
 
+import logging
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -18,6 +19,8 @@ from mrgpu.parallel import ordered_map
 from mrgpu.pipeline import Examination, Pipeline, Settings
 from mrgpu.read import Source
 from mrgpu_kernels.cpu import CpuBackend
+
+log = logging.getLogger(__name__)
 
 
 class Screener:
@@ -38,7 +41,6 @@ class Screener:
         field_degrees: float | None = None,
         knn_engine: str = "mrgpu",
     ) -> None:
-        _check_choice("device", device, options.DEVICES)
         _check_choice("method", method, options.METHODS)
         _check_choice("operating_point", operating_point, options.OPERATING_POINTS)
         _check_choice("knn_engine", knn_engine, options.KNN_ENGINES)
@@ -90,13 +92,22 @@ class Screener:
 
 def analyze(pipeline: Pipeline, source: Source) -> tuple[Finding, Examination | None]:
     path = "" if isinstance(source, np.ndarray) else os.fspath(source)
-    try:
+
+    def work() -> tuple[Finding, Examination]:
         examination = pipeline.examine(source)
+        return describe(path, examination), examination
+
+    try:
+        return pipeline.backend.admit(work)
     except UngradableError as error:
         return Finding(path, "ungradable", str(error), gradable_share=error.gradable_share), None
     except UnreadableImageError as error:
         return Finding(path, "error", str(error)), None
-    return describe(path, examination), examination
+    except MemoryError:
+        if pipeline.backend.name == "cpu":
+            raise
+    log.warning("%s does not fit on the GPU, and is screened on the CPU", path or "an array")
+    return analyze(pipeline.on_one_core, source)
 
 
 def _check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:

@@ -43,15 +43,20 @@ def add_screener_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--knn-engine", choices=options.KNN_ENGINES, default="mrgpu")
 
 
-def open_screener(arguments: argparse.Namespace) -> "Screener":
-    """The screener that the options ask for. Libraries get one thread within each of ours."""
+def limit_libraries() -> None:
+    """Libraries get one thread within each of ours, so that --threads covers them."""
     import cv2
     from threadpoolctl import threadpool_limits
 
-    from mrgpu.screener import Screener
-
     cv2.setNumThreads(1)
     threadpool_limits(1)
+
+
+def open_screener(arguments: argparse.Namespace) -> "Screener":
+    """The screener that the options ask for."""
+    from mrgpu.screener import Screener
+
+    limit_libraries()
     try:
         return Screener(
             arguments.model,

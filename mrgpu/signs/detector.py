@@ -5,9 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 from mrgpu.model.parts import Model
 from mrgpu.retina.retina import Retina
-from mrgpu.signs.blobs import Blobs
+from mrgpu.signs.blobs import Blobs, region_means
 from mrgpu_kernels.backend import Backend
 from mrgpu_kernels.language import Array
 from mrgpu_kernels.pixelwise import logistic, weighted_sum
@@ -24,6 +27,11 @@ class Units:
     labels: Array
     regions: Regions
     features: Array
+
+
+def unit_cover(backend: Backend, units: Units, cover: NDArray[np.uint8]) -> NDArray[np.float32]:
+    """The share of each unit under a working plane in which 255 is full cover."""
+    return region_means(backend, units.regions, backend.upload(cover / np.float32(255)))
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,12 @@
 """Training the network. The only module that needs PyTorch."""
 
 import math
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -9,12 +14,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 from tqdm import trange
 
+from mrgpu.device import thread_budget
 from mrgpu.model.architecture import HEADS, LAYERS
 from mrgpu.training.patches import PatchSampler
+from mrgpu.training.workbench import Options
 from mrgpu_kernels.network import Layer, Network, forward
 
 _BATCH = 10
-_RATE = 3e-3
 _SAVE_EVERY = 200  # steps
 _HEAD_WEIGHTS = {"hemorrhage": 2.0, "whitening": 1.2, "vessels": 1.5}  # 0.4 for the others
 
@@ -22,15 +28,15 @@ _HEAD_WEIGHTS = {"hemorrhage": 2.0, "whitening": 1.2, "vessels": 1.5}  # 0.4 for
 class UNet(nn.Module):
     """`LAYERS`, with batch normalization that `export` folds into the convolutions."""
 
-    def __init__(self) -> None:
+    def __init__(self, normalized: bool = True) -> None:
         super().__init__()
         self.blocks = nn.ModuleDict()
         channels = 3
         for layer in LAYERS:
-            last = layer is LAYERS[-1]
+            plain = layer is LAYERS[-1] or not normalized
             geometry = (layer.size, layer.stride, layer.padding)
-            convolution = nn.Conv2d(channels, layer.channels, *geometry, bias=last)
-            norm = [] if last else [nn.BatchNorm2d(layer.channels)]
+            convolution = nn.Conv2d(channels, layer.channels, *geometry, bias=plain)
+            norm = [] if plain else [nn.BatchNorm2d(layer.channels)]
             self.blocks[layer.name] = nn.Sequential(convolution, *norm)
             channels = layer.channels
         assert convolution.bias is not None
@@ -59,16 +65,51 @@ class UNet(nn.Module):
         return Network(LAYERS, weights, biases)
 
 
+class Lesson(NamedTuple):
+    net: UNet
+    sampler: PatchSampler
+    steps: int
+    rate: float
+    checkpoint: Path
+
+
 def new_network(seed: int) -> UNet:
     torch.manual_seed(seed)
     return UNet()
 
 
-def train(net: UNet, sampler: PatchSampler, steps: int, seed: int, checkpoint: Path) -> None:
-    """One cycle of the learning rate. Resumes from `checkpoint`, to the same result."""
-    device = "cuda" if torch.cuda.is_available() else "cpu"
+def reopen(network: Network) -> UNet:
+    """An exported network, ready to be trained further."""
+    net = UNet(normalized=False)
+    parts = {"weight": network.weights, "bias": network.biases}
+    net.load_state_dict(
+        {f"blocks.{n}.0.{kind}": torch.tensor(a) for kind in parts for n, a in parts[kind].items()}
+    )
+    return net
+
+
+def train_together(lessons: Sequence[Lesson], options: Options) -> None:
+    """Train each lesson's network in place. On a CPU, one thread for each is the quickest."""
+    on_gpu = options.device != "cpu" and torch.cuda.is_available()
+    threads = thread_budget(options.threads)
+    at_once = 1 if on_gpu or threads == 1 else len(lessons)
+    stop = threading.Event()
+    before = torch.get_num_threads()
+    torch.set_num_threads(max(1, threads // at_once))
+    learn = partial(_train, seed=options.seed, device="cuda" if on_gpu else "cpu", stop=stop)
+    with ThreadPoolExecutor(at_once) as pool:
+        try:
+            list(pool.map(learn, lessons))
+        finally:
+            stop.set()  # Or Ctrl-C would wait for the last step.
+            torch.set_num_threads(before)
+
+
+def _train(lesson: Lesson, seed: int, device: str, stop: threading.Event) -> None:
+    """One cycle of the learning rate. Resumes from the checkpoint, to the same result."""
+    net, sampler, steps, peak_rate, checkpoint = lesson
     net.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    optimizer = torch.optim.AdamW(net.parameters(), _RATE, weight_decay=0.05, fused=True)
+    optimizer = torch.optim.AdamW(net.parameters(), peak_rate, weight_decay=0.05, fused=True)
     done = 0
     if checkpoint.exists():
         saved = torch.load(checkpoint, device, weights_only=True)
@@ -77,9 +118,11 @@ def train(net: UNet, sampler: PatchSampler, steps: int, seed: int, checkpoint: P
         done = saved["done"]
     half_precision = device == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     for step in trange(done, steps, desc=checkpoint.stem, mininterval=5, leave=False):
-        rate = _RATE * min(1, (step + 1) / 100) * (1 + math.cos(math.pi * step / steps)) / 2
+        if stop.is_set():
+            return
+        rate = peak_rate * min(1, (step + 1) / 100) * (1 + math.cos(math.pi * step / steps)) / 2
         optimizer.param_groups[0]["lr"] = rate
-        batch = sampler.batch(_BATCH, np.random.default_rng([seed, step]))
+        batch = sampler.batch(_BATCH, np.random.default_rng([seed, steps, step]))
         images, targets, weights = (torch.from_numpy(array).to(device) for array in batch)
         with torch.autocast(device, torch.bfloat16, enabled=half_precision):
             logits = net(images.permute(0, 3, 1, 2))

@@ -1,7 +1,6 @@
 """Random training patches, altered as other cameras would show them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any
 
 import cv2
@@ -9,72 +8,44 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mrgpu.model.architecture import HEADS, INPUT_SPREAD
-from mrgpu.retina.light import BACKGROUND, normalize
-from mrgpu.training.records import Example, Label
-from mrgpu_kernels.backend import Backend
+from mrgpu.retina.light import BACKGROUND
+from mrgpu.training.sheets import FIELD, MISTAKE, Sheet
 
-PATCH = 256
-
-# How often a patch is centered on each thing. Lesions are rare, so chance would seldom show one.
+# How often a patch is centered on each thing, in real and in simulated photographs. Lesions are
+# rare, so chance would seldom show one.
 _FOCUS = {
-    "hemorrhage": 0.32,
-    "whitening": 0.13,
-    "vessels": 0.13,
-    "orange_vessel": 0.04,
-    "white_vessel": 0.04,
-    "exudate": 0.03,
-    "disc": 0.05,
-    "fovea": 0.05,
-    "mistake": 0.08,
-    "field": 0.18,
+    "hemorrhage": (0.32, 0.06),
+    "whitening": (0.13, 0.08),
+    "vessels": (0.13, 0.04),
+    "white_center": (0.04, 0.04),
+    "orange_vessel": (0.04, 0.07),
+    "white_vessel": (0.04, 0.09),
+    "exudate": (0.03, 0),
+    "disc": (0.05, 0),
+    "fovea": (0.05, 0.01),
+    MISTAKE: (0.10, 0.08),
+    FIELD: (0.18, 0.05),
 }
-_SPOTS = 200  # kept for each thing in each photograph
-
-
-@dataclass(frozen=True)
-class Sheet:
-    """What patches are cut from: normalized RGB, its labels, and x, y spots worth a look."""
-
-    pixels: NDArray[np.uint8]
-    mask: NDArray[np.uint8]
-    labels: Mapping[str, Label]
-    spots: dict[str, NDArray[Any]]
-
-
-def make_sheet(backend: Backend, example: Example, rng: np.random.Generator) -> Sheet:
-    view = example.view
-    planes = backend.download(normalize(backend, view.pixels, view.mask))
-    covers = {
-        h: label.cover > 127 for h, label in example.labels.items() if label.cover is not None
-    }
-    spots = {
-        name: pick_spots(cover, rng) for name, cover in (covers | {"field": view.mask}).items()
-    }
-    return Sheet(np.ascontiguousarray(planes.transpose(1, 2, 0)), view.mask, example.labels, spots)
-
-
-def pick_spots(mask: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
-    """Points in the mask. A region's share grows with the root of its area, so small ones count."""
-    _, regions, stats, _ = cv2.connectedComponentsWithStats(mask[::2, ::2].astype(np.uint8))
-    y, x = np.nonzero(regions)
-    if not len(x):
-        return np.empty((0, 2))
-    weight = stats[regions[y, x].astype(np.intp), cv2.CC_STAT_AREA] ** -0.5
-    chosen = rng.choice(len(x), _SPOTS, p=weight / weight.sum())
-    return 2 * np.column_stack([x[chosen], y[chosen]])
 
 
 class PatchSampler:
-    def __init__(self, sheets: Sequence[Sheet]) -> None:
-        pools = {name: [s for s in sheets if len(s.spots.get(name, ()))] for name in _FOCUS}
-        self._pools = [(name, pool) for name, pool in pools.items() if pool]
-        shares = np.array([_FOCUS[name] for name, _ in self._pools])
+    """Cuts patches of `side` working pixels."""
+
+    def __init__(self, sheets: Sequence[Sheet], side: int) -> None:
+        self._side = side
+        self._pools = [
+            (name, pool)
+            for name in _FOCUS
+            for simulated in (False, True)
+            if (pool := [s for s in sheets if s.simulated == simulated and name in s.spots])
+        ]
+        shares = np.array([_FOCUS[name][pool[0].simulated] for name, pool in self._pools])
         self._shares = shares / shares.sum()
 
     def batch(
         self, size: int, rng: np.random.Generator
     ) -> tuple[NDArray[np.float32], NDArray[np.float32], NDArray[np.float32]]:
-        """Network input (size, PATCH, PATCH, 3), then targets and their weights, both laid out as
+        """Network input (size, side, side, 3), then targets and their weights, both laid out as
         the network's output with channels last."""
         inputs, targets, weights = zip(*(self._patch(rng) for _ in range(size)), strict=True)
         scale = np.float32(1 / 255)
@@ -83,22 +54,23 @@ class PatchSampler:
     def _patch(self, rng: np.random.Generator) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
         name, pool = self._pools[rng.choice(len(self._pools), p=self._shares)]
         sheet = pool[rng.integers(len(pool))]
-        transform = _placement(rng.choice(sheet.spots[name]), rng)
+        side, planes = self._side, sheet.open()
+        transform = _placement(rng.choice(sheet.spots[name]), side, rng)
 
         def cut(plane: NDArray[Any], border: Any = 0) -> NDArray[Any]:
-            return cv2.warpAffine(plane, transform, (PATCH, PATCH), borderValue=border)
+            return cv2.warpAffine(plane, transform, (side, side), borderValue=border)
 
-        field = cut(sheet.mask) * np.uint8(255)
-        targets = np.zeros((PATCH // 2, PATCH // 2, len(HEADS) + 3), np.uint8)
+        field = cut(planes.mask) * np.uint8(255)
+        targets = np.zeros((side // 2, side // 2, len(HEADS) + 3), np.uint8)
         weights = np.zeros_like(targets)
         for channel, head in enumerate(HEADS):
-            if label := sheet.labels.get(head):
+            if label := planes.labels.get(head):
                 _lay_out(
                     field if label.known is None else field & cut(label.known), channel, weights
                 )
                 if label.cover is not None:
                     _lay_out(cut(label.cover), channel, targets)
-        pixels = _as_another_camera(cut(sheet.pixels, BACKGROUND.tolist()), rng)
+        pixels = _as_another_camera(cut(planes.pixels, BACKGROUND.tolist()), rng)
         return cv2.copyTo(pixels, field, np.zeros_like(pixels)), targets, weights
 
 
@@ -110,11 +82,11 @@ def _lay_out(plane: NDArray[Any], channel: int, out: NDArray[np.uint8]) -> None:
             out[..., channel + corner] = plane[corner // 2 :: 2, corner % 2 :: 2]
 
 
-def _placement(spot: NDArray[Any], rng: np.random.Generator) -> NDArray[np.float64]:
+def _placement(spot: NDArray[Any], side: int, rng: np.random.Generator) -> NDArray[np.float64]:
     angle, zoom = rng.uniform(0, 2 * np.pi), np.exp(rng.normal(0.03, 0.18))
     turn = zoom * np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     turn[0] *= rng.choice([-1, 1])
-    return np.column_stack([turn, PATCH * rng.uniform(0.15, 0.85, 2) - turn @ spot])
+    return np.column_stack([turn, side * rng.uniform(0.15, 0.85, 2) - turn @ spot])
 
 
 def _as_another_camera(pixels: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
@@ -129,9 +101,9 @@ def _as_another_camera(pixels: NDArray[Any], rng: np.random.Generator) -> NDArra
     elif sharpness < 0.4:
         pixels = cv2.addWeighted(pixels, 1.8, cv2.GaussianBlur(pixels, (0, 0), 2), -0.8, 0)
     if rng.random() < 0.4:
-        side = int(PATCH / rng.uniform(1, 2.5))
+        side = int(len(pixels) / rng.uniform(1, 2.5))
         noise = rng.standard_normal((side, side, 3), np.float32) * np.float32(rng.uniform(1, 7))
-        pixels = cv2.add(pixels, cv2.resize(noise, (PATCH, PATCH)), dtype=cv2.CV_8U)
+        pixels = cv2.add(pixels, cv2.resize(noise, pixels.shape[:2]), dtype=cv2.CV_8U)
     if rng.random() < 0.25:
         encoded = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, int(rng.uniform(30, 90))])
         pixels = np.asarray(cv2.imdecode(encoded[1], cv2.IMREAD_COLOR))

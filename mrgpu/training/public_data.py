@@ -12,16 +12,25 @@ CREDIT = (
     "CHASE_DB1: Fraz et al., IEEE TBME 59(9):2538, 2012",
 )
 
+TRAINED_ON = {
+    "hemorrhage": "Learned from real diabetic lesions and simulated blots. White centers are "
+    "learned from simulation on real photographs. No malarial retinopathy was seen.",
+    "whitening": "Learned from real soft exudates and simulated whitening. "
+    "No malarial retinopathy was seen.",
+    "discoloration": "Learned from simulation on real photographs. "
+    "No malarial retinopathy was seen.",
+    "thresholds": "Fixed on real healthy eyes from three cameras.",
+}
+
 # Diabetic and healthy eyes are taken to show none of the signs peculiar to malaria.
-_NO_MALARIA: dict[str, Path | None] = dict.fromkeys(
-    ("white_center", "orange_vessel", "white_vessel")
-)
+_NO_MALARIA: dict[str, Path | None] = dict.fromkeys(("white_center", "discoloration"))
 _NO_LESIONS = _NO_MALARIA | dict.fromkeys(("hemorrhage", "whitening", "exudate"))
 _IDRID_MASKS = {
     "hemorrhage": "hemorrhage_mask",
     "whitening": "soft_exudate_mask",
     "exudate": "hard_exudate_mask",
     "disc": "disc_mask",
+    "microaneurysm": "microaneurysm_mask",
 }
 
 

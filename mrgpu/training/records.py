@@ -1,7 +1,9 @@
-"""Labelled photographs: as listed, and as loaded into the working frame."""
+"""Labelled photographs: as listed, and their labels in the working frame."""
 
-from collections.abc import Mapping
+import hashlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,20 +11,22 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from mrgpu.errors import MrgpuError
-from mrgpu.read import read_photograph
-from mrgpu.retina.frame import Frame, View, read_view
+from mrgpu.model.architecture import HEADS
+from mrgpu.read import read_mask
+from mrgpu.retina.frame import Frame
 
 # Radii in working pixels around a marked center: surely inside, and surely outside.
 _POINT_RADII = {"disc": (65, 125), "fovea": (35, 60)}
+_LEARNED = (*HEADS, "discoloration")
 
 
 @dataclass(frozen=True)
 class Record:
     """One photograph and what is known of it.
 
-    `masks` maps a network head to its mask, or to None where the thing is known to be absent. A
-    head that is left out was not annotated. `points` holds x, y centers of the disc and fovea.
+    `masks` maps a sign or a network head to its mask, or to None where the thing is known to be
+    absent. What is left out was not annotated. Where `known` has a mask under the same name, the
+    label holds only inside it. `points` holds x, y centers of the disc and fovea.
     """
 
     image: Path
@@ -32,6 +36,30 @@ class Record:
     points: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     diseased: bool | None = None
     field_degrees: float | None = None
+    known: Mapping[str, Path] = field(default_factory=dict)
+    simulated: bool = False
+
+    @cached_property
+    def digest(self) -> str:
+        """Tells the photograph by its bytes, whatever its name."""
+        return _digest(self.image)
+
+    @cached_property
+    def key(self) -> str:
+        """Changes whenever the photograph or a label does."""
+        files = [{n: p and _digest(p) for n, p in d.items()} for d in (self.masks, self.known)]
+        facts = (self.digest, files, dict(self.points), self.field_degrees)
+        return hashlib.sha256(repr(facts).encode()).hexdigest()
+
+    def random(self, *seeds: int) -> np.random.Generator:
+        """A generator that depends on the photograph, and not on its name or place in a list."""
+        return np.random.default_rng([*seeds, int(self.digest[:16], 16)])
+
+    def shows(self, name: str) -> bool | None:
+        """Whether the photograph has this sign, or None where that is not known."""
+        if self.masks.get(name):
+            return True
+        return False if name in self.masks and name not in self.known else None
 
 
 @dataclass(frozen=True)
@@ -43,31 +71,20 @@ class Label:
     known: NDArray[np.uint8] | None = None
 
 
-@dataclass(frozen=True)
-class Example:
-    record: Record
-    view: View
-    labels: Mapping[str, Label]
+def load_label(record: Record, name: str, frame: Frame) -> Label | None:
+    """None if this thing was not annotated."""
+    if name not in record.masks:
+        return _around(frame, name, record.points[name]) if name in record.points else None
+    cover, known = (
+        frame.resample(read_mask(path, frame.shape) * np.uint8(255)) if path else None
+        for path in (record.masks[name], record.known.get(name))
+    )
+    return Label(cover, known)
 
 
-def load_example(record: Record) -> Example:
-    view = read_view(record.image, record.field_degrees)
-    labels = {head: _around(view.frame, head, point) for head, point in record.points.items()}
-    for head, path in record.masks.items():
-        mask = read_mask(path, view.frame.shape) if path else None
-        labels[head] = Label(None if mask is None else view.frame.resample(mask * np.uint8(255)))
-    return Example(record, view, labels)
-
-
-def read_mask(path: Path, shape: tuple[int, int]) -> NDArray[np.bool_]:
-    """True wherever the mask is not black."""
-    mask = read_photograph(path)
-    if mask.shape != shape:
-        raise MrgpuError(
-            f"{path} is {mask.shape[1]}x{mask.shape[0]}, "
-            f"but its photograph is {shape[1]}x{shape[0]}"
-        )
-    return np.asarray(cv2.inRange(mask.pixels, (0, 0, 0), (0, 0, 0)) == 0)
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _around(frame: Frame, head: str, point: tuple[float, float]) -> Label:
@@ -80,11 +97,11 @@ def _around(frame: Frame, head: str, point: tuple[float, float]) -> Label:
     return Label(cover, known)
 
 
-def assign_folds(records: list[Record], folds: int, seed: int) -> NDArray[np.intp]:
+def assign_folds(records: Sequence[Record], folds: int, seed: int) -> NDArray[np.intp]:
     """A fold for each record. Patients stay whole, and each kind of record is spread evenly."""
     kinds: dict[str, str] = {}
     for record in records:
-        marked = sorted(head for head, path in record.masks.items() if path)
+        marked = sorted(name for name, path in record.masks.items() if path and name in _LEARNED)
         kinds.setdefault(record.patient, repr((record.camera, record.diseased, marked)))
     shuffled = np.random.default_rng(seed).permutation(sorted(kinds)).tolist()
     fold = {patient: i % folds for i, patient in enumerate(sorted(shuffled, key=kinds.__getitem__))}

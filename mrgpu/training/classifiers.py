@@ -1,0 +1,79 @@
+"""Fitting the papers' classifiers: the reference splats of the kNN vote, and each PLS."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mrgpu.model.parts import Model, Reference
+from mrgpu.retina.retina import Retina
+from mrgpu.signs import discoloration, hemorrhage, whitening
+from mrgpu.signs.detector import unit_cover
+from mrgpu.training.linear import fit_pls
+from mrgpu.training.records import Label
+from mrgpu.training.workbench import Options
+
+_UNITS = {
+    "hemorrhage": hemorrhage.units,
+    "whitening": whitening.units,
+    "discoloration": discoloration.units,
+}
+_COMPACT_ROWS = 60_000
+# A sample at the natural rate, 1%, would hold hardly more hemorrhage splats than one vote takes.
+_COMPACT_POSITIVES = 0.1
+_PLS_ROWS = (500, 200)  # of each photograph: negative, positive
+_PLS_COMPONENTS = 12
+
+
+@dataclass(frozen=True)
+class Table:
+    """The splats or vessel segments of one photograph whose label is known."""
+
+    features: NDArray[np.float32]
+    labels: NDArray[np.bool_]
+
+
+def tabulate(retina: Retina, sign: str, label: Label, rng: np.random.Generator) -> Table:
+    """A unit is positive when over half of it lies in the mask."""
+    backend, units = retina.backend, retina.shared(_UNITS[sign])
+    features = backend.download(units.features)
+    labels, known = np.zeros(len(features), bool), np.ones(len(features), bool)
+    if label.cover is not None:
+        labels = unit_cover(backend, units, label.cover) > 0.5
+    if label.known is not None:
+        known = unit_cover(backend, units, label.known) > 0.9
+    rows = np.flatnonzero(known)
+    if sign != "hemorrhage":
+        rows = rows[_sample(labels[rows], _PLS_ROWS, rng)]
+    return Table(features[rows], labels[rows])
+
+
+def fit_classifier(model: Model, sign: str, tables: Sequence[Table], options: Options) -> Model:
+    """`model` with the sign's classifier refitted, if the tables hold both classes."""
+    if not any(t.labels.any() for t in tables) or all(t.labels.all() for t in tables):
+        return model
+    features = np.concatenate([table.features for table in tables])
+    labels = np.concatenate([table.labels for table in tables])
+    if sign == "hemorrhage":
+        return replace(model, reference=_reference(features, labels, options))
+    pls = fit_pls(features, labels, _PLS_COMPONENTS, anova=sign == "discoloration")
+    return replace(model, linear={**model.linear, f"{sign}/units": pls})
+
+
+def _reference(features: NDArray[Any], labels: NDArray[Any], options: Options) -> Reference:
+    if options.compact:
+        positives = round(_COMPACT_POSITIVES * _COMPACT_ROWS)
+        rng = np.random.default_rng(options.seed)
+        rows = _sample(labels, (_COMPACT_ROWS - positives, positives), rng)
+        features, labels = features[rows], labels[rows]
+    center = features.mean(axis=0, dtype=np.float64).astype(np.float32)
+    spread = np.maximum(features.std(axis=0, dtype=np.float64), 1e-3).astype(np.float32)
+    scaled = ((features - center) / spread).astype(np.float16)
+    return Reference(scaled, labels.astype(np.uint8), center, spread)
+
+
+def _sample(labels: NDArray[Any], most: tuple[int, int], rng: np.random.Generator) -> NDArray[Any]:
+    chosen = [rng.permutation(np.flatnonzero(labels == kind))[: most[kind]] for kind in (0, 1)]
+    return np.sort(np.concatenate(chosen))

@@ -1,0 +1,95 @@
+"""Fitting each sign's combiner, and the level at which each of its maps becomes lesions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+from sklearn.metrics import precision_recall_curve
+
+from mrgpu.model.parts import Model
+from mrgpu.retina.retina import Retina
+from mrgpu.signs.detector import DEFAULT_STAGE, Detector
+from mrgpu.training.linear import fit_logistic
+from mrgpu.training.records import Label
+
+_PIXELS = 1500  # of each kind in each photograph
+# Simulated lesions are large and many. Beside real ones they get this much of the real ones' say.
+_SIMULATED_SAY = 0.3
+# A lesion's faint margin matters less than whether the lesion is found, so recall counts for more.
+_RECALL_WEIGHT = 1.3
+
+
+@dataclass(frozen=True)
+class Pixels:
+    """A sample of one photograph's pixels, each of which stands for `weights` of them."""
+
+    evidence: NDArray[np.float32]
+    maps: dict[str, NDArray[np.float32]]
+    truth: NDArray[np.bool_]
+    weights: NDArray[np.float64]
+    simulated: bool
+
+
+def sample_pixels(
+    retina: Retina, detector: Detector, label: Label, simulated: bool, rng: np.random.Generator
+) -> Pixels:
+    """Lesions, their look-alikes and plain retina are sampled apart, as the first two are rare."""
+    download = retina.backend.download
+    evidence = [download(plane).ravel() for plane in detector.evidence(retina)]
+    stages = [stage for stage in detector.stages if stage != DEFAULT_STAGE]
+    maps = {stage: download(detector.map(retina, stage)).ravel() for stage in stages}
+    known = retina.view.mask.ravel() > 0
+    if label.known is not None:
+        known &= label.known.ravel() > 127
+    truth = np.zeros_like(known) if label.cover is None else label.cover.ravel() > 127
+    suspect = maps["network"] > 0.02
+    chosen, weights = [], []
+    for kind in (truth, ~truth & suspect, ~truth & ~suspect):
+        pool = np.flatnonzero(kind & known)
+        chosen.append(rng.choice(pool, min(_PIXELS, len(pool)), replace=False))
+        weights.append(np.full(len(chosen[-1]), len(pool) / max(1, len(chosen[-1]))))
+    at = np.concatenate(chosen)
+    return Pixels(
+        np.column_stack([plane[at] for plane in evidence]),
+        {stage: plane[at] for stage, plane in maps.items()},
+        truth[at],
+        np.concatenate(weights),
+        simulated,
+    )
+
+
+def fit_combiner(model: Model, sign: str, samples: Sequence[Pixels]) -> Model:
+    """`model` with the sign's combiner and cutoffs refitted, if the samples hold both classes."""
+    if not any(s.truth.any() for s in samples) or all(s.truth.all() for s in samples):
+        return model
+    truth = np.concatenate([sample.truth for sample in samples])
+    weights = _balanced_weights(samples)
+    evidence = np.concatenate([sample.evidence for sample in samples])
+    combiner = fit_logistic(evidence, truth, weights)
+    maps = {stage: np.concatenate([s.maps[stage] for s in samples]) for stage in samples[0].maps}
+    maps[DEFAULT_STAGE] = expit(evidence @ combiner.weights + combiner.bias)
+    cutoffs = {f"{sign}/{stage}": _best_cutoff(maps[stage], truth, weights) for stage in maps}
+    return replace(
+        model,
+        linear={**model.linear, f"{sign}/combiner": combiner},
+        cutoffs={**model.cutoffs, **cutoffs},
+    )
+
+
+def _balanced_weights(samples: Sequence[Pixels]) -> NDArray[np.float64]:
+    real, simulated = (
+        sum(s.weights[s.truth].sum() for s in samples if s.simulated == kind)
+        for kind in (False, True)
+    )
+    say = min(1, _SIMULATED_SAY * real / simulated) if real and simulated else 1
+    return np.concatenate([s.weights * (say if s.simulated else 1) for s in samples])
+
+
+def _best_cutoff(values: NDArray[Any], truth: NDArray[Any], weights: NDArray[Any]) -> float:
+    """The level with the best F-score over pixels."""
+    precision, recall, levels = precision_recall_curve(truth, values, sample_weight=weights)
+    score = precision * recall / np.maximum(_RECALL_WEIGHT**2 * precision + recall, 1e-12)
+    return max(float(levels[np.argmax(score[:-1])]), 0.01)

@@ -1,0 +1,54 @@
+"""Simulated disease over healthy photographs, as files that train like any others."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from mrgpu.fusion import SIGNS
+from mrgpu.retina.landmarks import find_landmarks
+from mrgpu.retina.retina import Retina
+from mrgpu.simulation import Scene, simulate
+from mrgpu.training.records import Record, load_label
+
+_CHANCE = 0.55  # of each sign, so that about one photograph in ten has sham edits alone
+_HEADS = ("hemorrhage", "white_center", "whitening", "orange_vessel", "white_vessel", "exudate")
+
+
+def simulate_record(record: Record, retina: Retina, folder: Path, *seeds: int) -> Record:
+    """A copy of a healthy record with random signs. It keeps its patient, and so its fold."""
+    view, rng = retina.view, record.random(*seeds)
+    points = {name: view.frame.to_working(np.array(xy)) for name, xy in record.points.items()}
+    drawn = load_label(record, "vessels", view.frame)
+    covers = {"vessels": drawn.cover} if drawn and drawn.cover is not None else {}
+    found = retina.backend.download(retina.probability("vessels")) * 255
+    landmarks = retina.shared(find_landmarks)
+    vessels = (covers.get("vessels", found) > 127).astype(np.uint8)
+    scene = Scene(view, vessels, landmarks.disc, landmarks.fovea)
+    simulation = simulate(scene, [sign for sign in SIGNS if rng.random() < _CHANCE], rng)
+    covers |= simulation.covers
+    if discolored := [covers[h] for h in ("orange_vessel", "white_vessel") if h in covers]:
+        covers["discoloration"] = np.maximum.reduce(discolored)
+        if "vessels" in covers:
+            covers["vessels"] = np.maximum(covers["vessels"], covers["discoloration"])
+
+    folder = folder / f"{rng.integers(2**63):x}"
+    folder.mkdir(parents=True, exist_ok=True)
+    masks: dict[str, Path | None] = dict.fromkeys((*_HEADS, "discoloration"))
+    for name, cover in covers.items():
+        if (marked := cover > 127).any():
+            masks[name] = path = folder / f"{name}.png"
+            Image.fromarray(marked).save(path)
+    image = folder / "simulated.jpg"
+    inside = cv2.copyTo(simulation.pixels, view.mask, np.zeros_like(view.pixels))
+    Image.fromarray(inside).save(image, quality=int(rng.integers(85, 98)))
+    return replace(
+        record,
+        image=image,
+        masks=masks,
+        points={name: (float(x), float(y)) for name, (x, y) in points.items()},
+        diseased=any(masks[sign] for sign in SIGNS),
+        simulated=True,
+    )

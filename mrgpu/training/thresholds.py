@@ -1,0 +1,123 @@
+"""Fitting what decides about a whole photograph: the image-level PLS, fusion and thresholds."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mrgpu.fusion import SIGNS, fused_score
+from mrgpu.model.parts import Linear, Model
+from mrgpu.options import METHODS
+from mrgpu.pipeline import Pipeline
+from mrgpu.retina.retina import Retina
+from mrgpu.signs.whitening import WhiteningDetector
+from mrgpu.training.linear import fit_pls
+from mrgpu.training.records import Record
+
+FALSE_POSITIVE_RATES = {"specific": 0.04, "sensitive": 0.2}
+"""The share of healthy eyes that all the thresholds together may flag."""
+
+_FLOOR = 0.05  # One speck is no finding, however clean the healthy eyes were.
+_FEWEST = 3  # photographs of each class, for a PLS
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One photograph's score for each method and sign, and its image-level whitening features."""
+
+    by_method: Mapping[str, Mapping[str, float]]
+    whitening: NDArray[np.float64]
+
+
+def score_photograph(pipeline: Pipeline, retina: Retina) -> Scores:
+    found = {method: pipeline.detect(retina, method) for method in METHODS}
+    detector = pipeline.detectors["whitening"]
+    assert isinstance(detector, WhiteningDetector)
+    return Scores(
+        {method: {sign: d.score for sign, d in found[method].items()} for method in found},
+        detector.image_features(retina, found["2017"]["whitening"].blobs),
+    )
+
+
+def fit_decision(model: Model, scored: Sequence[tuple[Record, Scores]]) -> Model:
+    """`model` with each part refitted for which there are labels. Scores are out of fold."""
+    records = [record for record, _ in scored]
+    whitening = np.array([scores.whitening for _, scores in scored]).reshape(-1, 3)
+    model = _refit(model, "whitening/image", whitening, [r.shows("whitening") for r in records], 2)
+    pls = model.linear["whitening/image"]
+    paper = np.clip(whitening @ pls.weights + pls.bias, 0, 1) * whitening.any(axis=1)
+    thresholds = {}
+    for method in METHODS:
+        rows = [dict(scores.by_method[method]) for _, scores in scored]
+        if method == "2017":
+            rows = [row | {"whitening": float(p)} for row, p in zip(rows, paper, strict=True)]
+        signs = [sign for sign in SIGNS if sign in model.thresholds[method]["specific"]]
+        table = np.array([[row[sign] for sign in signs] for row in rows]).reshape(-1, len(signs))
+        model = _refit(model, f"fusion/{method}", table, [r.diseased for r in records], 1)
+        columns = dict(zip(signs, table.T, strict=True))
+        columns["mr"] = np.array([fused_score(model, method, row) for row in rows])
+        thresholds[method] = {
+            point: _thresholds(records, columns, rate, model.thresholds[method][point])
+            for point, rate in FALSE_POSITIVE_RATES.items()
+        }
+    return replace(model, thresholds=thresholds)
+
+
+def _refit(
+    model: Model, name: str, table: NDArray[Any], labels: Sequence[bool | None], components: int
+) -> Model:
+    if min(labels.count(False), labels.count(True)) < _FEWEST:
+        return model
+    known = np.array([label is not None for label in labels])
+    pls = fit_pls(table[known], np.array(labels)[known].astype(bool), components)
+    if name.startswith("fusion/"):  # More of a sign must never make an eye look healthier.
+        pls = Linear(np.maximum(pls.weights, 0), pls.bias)
+    return replace(model, linear={**model.linear, name: pls}) if pls.weights.any() else model
+
+
+def _thresholds(
+    records: Sequence[Record],
+    columns: Mapping[str, NDArray[Any]],
+    rate: float,
+    before: Mapping[str, float],
+) -> dict[str, float]:
+    negatives = {
+        name: np.array([_is_negative(record, name) for record in records], bool) for name in columns
+    }
+    fitted = joint_thresholds(columns, negatives, rate)
+    for name in fitted:
+        # Too few healthy eyes can show that a threshold is too low, but not that it is too high.
+        enough = negatives[name].sum() * rate >= 1
+        fitted[name] = max(fitted[name], _FLOOR if enough else before[name])
+    return {**before, **fitted}
+
+
+def _is_negative(record: Record, name: str) -> bool:
+    if record.simulated:
+        return False
+    return record.diseased is False or (record.diseased is None and record.shows(name) is False)
+
+
+def joint_thresholds(
+    columns: Mapping[str, NDArray[Any]], negatives: Mapping[str, NDArray[Any]], rate: float
+) -> dict[str, float]:
+    """For each score that has negatives, the one at a common rank among them, from the top.
+
+    The rank is the deepest at which no more than `rate` of the negatives reach any threshold, or
+    else the first. Counting the ones that set a threshold allows for eyes not yet seen.
+    """
+    ranked = {n: -np.sort(-columns[n][negatives[n]]) for n in columns if negatives[n].any()}
+    if not ranked:
+        return {}
+    allowed = rate * np.any([negatives[name] for name in ranked], axis=0).sum()
+
+    def at(rank: int) -> dict[str, float]:
+        return {name: float(s[min(rank, len(s) - 1)]) for name, s in ranked.items()}
+
+    def flagged(rank: int) -> int:
+        over = [negatives[n] & (columns[n] >= max(t, _FLOOR)) for n, t in at(rank).items()]
+        return int(np.any(over, axis=0).sum())
+
+    return at(max((rank for rank in range(int(allowed)) if flagged(rank) <= allowed), default=0))
