@@ -1,0 +1,1 @@
+"""mrgpu's speed beside that of libraries. docs/performance.md gives the method."""

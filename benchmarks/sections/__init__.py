@@ -1,0 +1,1 @@
+"""Each module's `measure(workload)` yields the rows of one table."""

@@ -1,0 +1,52 @@
+"""Start-up and peak memory: each command in a new process, as a user meets it."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.processes import Usage, run_python
+from benchmarks.results import Result
+from benchmarks.sections.sizes import LARGEST
+from benchmarks.workload import Workload
+
+_FIRST_RESULT = """
+import sys, mrgpu
+mrgpu.Screener(device=sys.argv[2], threads=int(sys.argv[3])).analyze(sys.argv[1])
+"""
+_FOLDER = 8  # photographs
+
+
+def measure(workload: Workload) -> Iterator[Result]:
+    scratch, photograph, rows = workload.scratch, workload.standard[0], min(workload.rows)
+    device = "--device", workload.device, "--threads", workload.threads
+
+    def mrgpu(*arguments: object, out: str = "out", **environment: str) -> Usage:
+        place = Path(tempfile.mkdtemp(dir=scratch)) / out
+        return run_python("-m", "mrgpu", *arguments, "--out", place, *device, **environment)
+
+    yield Result("`mrgpu --help`", workload.timed(lambda: run_python("-m", "mrgpu", "--help")))
+    first = "-c", _FIRST_RESULT, photograph, workload.device, workload.threads
+    # With empty caches this compiles every kernel. Then it finds them there.
+    caches = dict.fromkeys(("NUMBA_CACHE_DIR", "CUPY_CACHE_DIR"), tempfile.mkdtemp(dir=scratch))
+    yield Result("First result in Python, compiling", run_python(*first, **caches).seconds, "once")
+    yield Result("First result in Python", run_python(*first, **caches).seconds)
+
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    for number in range(_FOLDER):
+        shutil.copy(workload.standard[number % len(workload.standard)], folder / f"{number}.jpg")
+    largest = workload.resized(workload.sample[0], LARGEST)
+    commands = {
+        "`screen`, 1 photograph": lambda: mrgpu("screen", photograph),
+        f"`screen`, {_FOLDER} photographs": lambda: mrgpu("screen", folder),
+        f"`screen --maps`, {_FOLDER} photographs": lambda: mrgpu("screen", folder, "--maps"),
+        f"`screen --method 2012`, {_FOLDER} photographs, {rows:,} rows": lambda: mrgpu(
+            "screen", folder, "--method", "2012", "--model", model
+        ),
+        "`screen`, 1 photograph of 50 megapixels": lambda: mrgpu("screen", largest),
+    }
+    model = workload.model_file(rows)
+    for name, command in commands.items():
+        usage = command()
+        yield Result(name, usage.seconds)
+        yield Result(f"{name}: peak memory", usage.gigabytes, unit="GB")

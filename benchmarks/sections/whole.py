@@ -1,0 +1,45 @@
+"""From a 1600x1200 JPEG to its finding, beside the 2012 method from libraries."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from benchmarks.reference import splat_features
+from benchmarks.results import Result
+from benchmarks.workload import Workload
+from mrgpu.parallel import ordered_map
+from mrgpu.retina.frame import read_view
+from mrgpu.screener import Screener
+from mrgpu.throughput import Throughput, measure_throughput, time_both_ways
+
+
+def measure(workload: Workload) -> Iterator[Result]:
+    paths, threads, seconds = workload.standard, workload.threads, 4 * workload.seconds
+    rows, screen = min(workload.rows), workload.library.screen
+    with workload.library_threads():
+        many = partial(ordered_map, screen, threads=threads)
+        library = time_both_ways(screen, many, paths, threads, seconds)
+    splats = np.mean([len(splat_features(workload.backend, read_view(path))) for path in paths])
+
+    def results(
+        name: str, screener: Screener, conditions: str, other: Throughput | None
+    ) -> Iterator[Result]:
+        speed = measure_throughput(screener, paths, seconds)
+        alone, in_batch = (other.alone, other.in_batch) if other else (None, None)
+        yield Result(f"{name}, one at a time", speed.alone, conditions, alone)
+        rate = f"{1 / speed.in_batch:.3g} photographs a second"
+        yield Result(f"{name}, in a batch", speed.in_batch, rate, in_batch, plotted=True)
+
+    peer = workload.peers(rows)[0].name
+    for size in workload.rows:
+        conditions = f"{len(paths)} photographs, {splats:,.0f} splats each; libraries: {peer}"
+        yield from results(
+            f"2012 method, {size:,} rows",
+            workload.screener_2012(size),
+            conditions if size == rows else "",
+            library if size == rows else None,
+        )
+    own = len(workload.screener.model.reference.labels)
+    conditions = f"all signs, with the model's {own:,} rows; libraries: as above, hemorrhages alone"
+    yield from results("Default method", workload.screener, conditions, library)
