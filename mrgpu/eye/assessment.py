@@ -3,8 +3,7 @@
 Nothing here reads a photograph or needs the model.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -18,24 +17,10 @@ from mrgpu.fusion import SIGNS
 from mrgpu.identity import Entry
 
 
-@dataclass(frozen=True)
-class Corrections:
-    """What a grader has settled, which no other view overrules: the `confirmed` sightings, and
-    the photographs on which the disc and the fovea were put."""
-
-    confirmed: Collection[Sighting] = ()
-    disc_from: int | None = None
-    fovea_from: int | None = None
-
-
-_UNREVIEWED = Corrections()
-
-
 def assess_eye(
     entries: Sequence[Entry],
     layout: Layout | None,
     thresholds: Mapping[str, float],
-    corrections: Corrections = _UNREVIEWED,
 ) -> Eye:
     """Grade one eye at one visit. `layout` may be None for a single photograph.
 
@@ -50,13 +35,12 @@ def assess_eye(
     charts, verdicts = [], []
     for group in layout.groups:
         fields = tuple(_place(number, entries[number], warp) for number, warp in group)
-        landmarks = _landmarks(fields, findings, side, corrections)
+        landmarks = _landmarks(fields, findings, side)
         seen = [lesion for field in fields for lesion in _sightings(field, findings)]
-        merged = merge(seen, fields, landmarks.disc_diameter_px, corrections.confirmed)
+        merged = merge(seen, fields, landmarks.disc_diameter_px)
         charts.append(Chart(fields, landmarks, merged.lesions, merged.outvoted))
         verdicts += [_judge(n, findings[n], merged.support, thresholds) for n, _ in group]
     signs = {sign for found, _ in verdicts for sign in found}
-    signs |= {findings[number].lesions[index].kind for number, index in corrections.confirmed}
     unplaced = tuple(_unplaced(findings, layout))
     eye = Eye(
         identity.patient,
@@ -66,9 +50,7 @@ def assess_eye(
         reason="" if charts else "; ".join(dict.fromkeys(each.reason for each in unplaced)),
         mr_score=max((score for _, score in verdicts), default=None),
         assessed=tuple(
-            sign
-            for sign in SIGNS
-            if sign in signs or any(_score(finding, sign) is not None for finding in findings)
+            sign for sign in SIGNS if any(_score(finding, sign) is not None for finding in findings)
         ),
         unplaced=unplaced,
     )
@@ -87,26 +69,24 @@ def _sightings(field: Placement, findings: Sequence[Finding]) -> Iterator[EyeLes
         yield move_lesion(lesion, field.warp)
 
 
-def _landmarks(
-    fields: Sequence[Placement], findings: Sequence[Finding], side: str, corrections: Corrections
-) -> Landmarks:
-    discs, foveas, diameters, measured = {}, {}, [], []
+def _landmarks(fields: Sequence[Placement], findings: Sequence[Finding], side: str) -> Landmarks:
+    discs, foveas, diameters, measured = [], [], [], []
     for field in fields:
-        number, finding = field.photograph, findings[field.photograph]
+        finding = findings[field.photograph]
         spot = field.warp.center
         if finding.fovea_x is not None and finding.fovea_y is not None:
-            foveas[number] = _moved((finding.fovea_x, finding.fovea_y), field.warp)
+            foveas.append(_moved((finding.fovea_x, finding.fovea_y), field.warp))
         if finding.disc_x is not None and finding.disc_y is not None:
             spot = finding.disc_x, finding.disc_y
-            discs[number] = _moved(spot, field.warp)
+            discs.append(_moved(spot, field.warp))
         assert finding.disc_diameter_px, "a gradable finding has a unit of size"
         growth = 1 if field.warp == Warp() else abs(field.warp.area_scale([spot])[0]) ** 0.5
         diameters.append(float(finding.disc_diameter_px * growth))
-        if number in discs:
+        if finding.disc_x is not None:
             measured.append(diameters[-1])
     return Landmarks(
-        _agreed(discs, corrections.disc_from),
-        _agreed(foveas, corrections.fovea_from),
+        _agreed(discs),
+        _agreed(foveas),
         float(np.median(measured or diameters)),
         side,
     )
@@ -116,11 +96,8 @@ def _moved(point: Point, warp: Warp) -> Point:
     return move_outline((point,), warp)[0]
 
 
-def _agreed(points: Mapping[int, Point], chosen: int | None) -> Point | None:
+def _agreed(spots: Sequence[Point]) -> Point | None:
     """The estimate nearest to all the others, so that a stray one has no pull."""
-    if chosen in points:
-        return points[chosen]
-    spots = list(points.values())
     return min(spots, key=lambda a: sum(np.hypot(*np.subtract(a, spots).T).round(6)), default=None)
 
 

@@ -119,6 +119,7 @@ def grade_patient(eyes: Sequence[Eye]) -> Patient:
         eyes=tuple(eye.eye for eye in eyes),
         lower_bound=any(eye.charts for eye in eyes) and any(eye.unplaced for eye in eyes),
         grades=worst([eye.grades for eye in eyes if eye.grades]),
+        reviewed=any(eye.reviewed for eye in eyes),
     )
 
 

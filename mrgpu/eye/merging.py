@@ -32,12 +32,11 @@ def merge(
     seen: Sequence[EyeLesion],
     fields: Sequence[Placement],
     disc_diameter: float,
-    confirmed: Collection[Sighting] = (),
 ) -> Merged:
     """Join single sightings, given in the frame of the `fields`, into lesions.
 
     The largest outline of a lesion stands for it. It counts if at least half of the photographs
-    that show its place found it, or if a grader has `confirmed` it.
+    that show its place found it.
     """
     if len(fields) == 1:
         return Merged(tuple(seen), (), {lesion.sightings[0]: 1.0 for lesion in seen})
@@ -54,11 +53,10 @@ def merge(
             views.joined(first, members), sightings=tuple(seen[i].sightings[0] for i in own)
         )
         masses = views.masses(first, members)
-        sure = any(sighting in confirmed for sighting in lesion.sightings)
         agreed = median(masses.values())
         for i in own:
-            support[seen[i].sightings[0]] = 1.0 if sure else min(1, agreed / masses[views.of[i]])
-        (counted if sure or agreed > 0 else outvoted).append(replace(lesion, views=len(masses)))
+            support[seen[i].sightings[0]] = min(1, agreed / masses[views.of[i]])
+        (counted if agreed > 0 else outvoted).append(replace(lesion, views=len(masses)))
     return Merged(tuple(counted), tuple(outvoted), support)
 
 

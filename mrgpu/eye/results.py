@@ -1,13 +1,14 @@
 """What is said about an eye, a patient and the change between visits. Unknown values are None."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 from mrgpu.eye.warp import Warp
 from mrgpu.finding import Outline
 
 Point = tuple[float, float]
 Result = Literal["signs_found", "no_signs", "ungradable"]
+Status = Literal["new", "persisting", "resolved", "not_compared"]
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,7 @@ class Eye:
     grades: dict[str, Grade] = field(default_factory=dict)
     charts: tuple[Chart, ...] = ()
     unplaced: tuple[Unplaced, ...] = ()
+    reviewed: bool = False
 
     @property
     def lower_bound(self) -> bool:
@@ -151,6 +153,7 @@ class Patient:
     eyes: tuple[str, ...]
     lower_bound: bool
     grades: dict[str, Grade]
+    reviewed: bool = False
 
 
 @dataclass(frozen=True)
@@ -160,7 +163,7 @@ class LesionChange:
     A persisting lesion that is visible at both visits but outlined at one has one unknown area.
     """
 
-    status: Literal["new", "persisting", "resolved", "not_compared"]
+    status: Status
     lesion: EyeLesion
     area_before_da: float | None
     area_after_da: float | None
@@ -171,7 +174,8 @@ class Change:
     """One eye at two visits, whose photographs `before` and `after` are placed in one frame.
 
     Where they cannot be compared, `reason` says why and the fields after it are empty.
-    `shared_da` is the retina seen at both visits, in disc areas.
+    `shared_da` is the retina seen at both visits, in disc areas. The photographs that are
+    `left_out` took no part.
     """
 
     patient: str
@@ -184,3 +188,9 @@ class Change:
     before: tuple[Placement, ...] = ()
     after: tuple[Placement, ...] = ()
     lesions: tuple[LesionChange, ...] = ()
+    left_out: tuple[Unplaced, ...] = ()
+
+    def counts(self, kind: str | None = None) -> dict[Status, int]:
+        """The lesions of each status: of one kind, or of all."""
+        found = [each.status for each in self.lesions if kind in (None, each.lesion.kind)]
+        return {status: found.count(status) for status in get_args(Status)}

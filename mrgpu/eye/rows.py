@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from mrgpu.eye.grading import SCALES
-from mrgpu.eye.results import Change, Eye, Grade, Patient
+from mrgpu.eye.results import Change, Eye, Grade, Patient, Unplaced
 from mrgpu.fusion import SIGNS
 
 Row = dict[str, object]
@@ -30,8 +30,13 @@ def _result_cells(subject: Eye | Patient) -> Row:
         "signs": subject.signs,
         "mr_score": subject.mr_score,
         "lower_bound": ("yes" if subject.lower_bound else "no") if subject.grades else None,
+        "reviewed": "yes" if subject.reviewed else "no",
         **_grade_cells(subject.grades),
     }
+
+
+def _reasons(photographs: tuple[Unplaced, ...]) -> tuple[str, ...]:
+    return tuple(f"{each.path}: {each.reason}" for each in photographs)
 
 
 def eye_row(eye: Eye) -> Row:
@@ -40,7 +45,7 @@ def eye_row(eye: Eye) -> Row:
         "eye": eye.eye,
         **_result_cells(eye),
         "photographs": eye.paths,
-        "not_placed": tuple(f"{each.path}: {each.reason}" for each in eye.unplaced),
+        "not_placed": _reasons(eye.unplaced),
     }
 
 
@@ -78,7 +83,6 @@ def change_row(change: Change) -> Row:
     row: Row = {**_change_key(change), "reason": change.reason, "shared_da": change.shared_da}
     for sign in SIGNS:
         lesions = [each for each in change.lesions if each.lesion.kind == sign]
-        statuses = [each.status for each in lesions]
         # A persisting lesion that was outlined at one visit only is taken as unchanged.
         areas = [
             (each.area_before_da or 0.0, each.area_after_da or 0.0)
@@ -89,14 +93,14 @@ def change_row(change: Change) -> Row:
         ]
         before, after = (sum(pair[visit] for pair in areas) for visit in (0, 1))
         cells = {
-            **{s: statuses.count(s) for s in ("new", "persisting", "resolved", "not_compared")},
+            **{str(status): count for status, count in change.counts(sign).items()},
             "before_da": before,
             "after_da": after,
             "change_da": after - before,
         }
         known = sign in change.assessed
         row |= {f"{sign}_{name}": cell if known else None for name, cell in cells.items()}
-    return row
+    return row | {"not_placed": _reasons(change.left_out)}
 
 
 def lesion_change_rows(change: Change) -> Iterator[Row]:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mrgpu.eye.results import EyeLesion
-from mrgpu.eye.warp import Points, Warp
+from mrgpu.eye.warp import Points, Transform, Warp
 from mrgpu.finding import Outline
 
 _SHIFT = 4  # fractional bits of the corners that OpenCV draws
@@ -59,11 +59,11 @@ def outline_of(points: NDArray[Any]) -> Outline:
     return tuple(map(tuple, np.round(points, 1).tolist()))
 
 
-def move_outline(outline: Outline, warp: Warp) -> Outline:
+def move_outline(outline: Outline, warp: Transform) -> Outline:
     return outline if warp == Warp() else outline_of(warp.apply(outline))
 
 
-def move_lesion(lesion: EyeLesion, warp: Warp) -> EyeLesion:
+def move_lesion(lesion: EyeLesion, warp: Transform) -> EyeLesion:
     if warp == Warp():
         return lesion
     (x, y), *outline = move_outline(((lesion.x, lesion.y), *lesion.outline), warp)

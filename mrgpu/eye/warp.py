@@ -1,8 +1,11 @@
 """A smooth map from one picture of a retina to another."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -13,6 +16,7 @@ DEGREES = np.array([0, 1, 1, 2, 2, 2, 3, 3, 3, 3])
 """Of each column of `terms`."""
 
 _REACH = 1.25  # radii from the center, beyond which the curved terms stop growing
+_MESH = 8  # pixels between the points at which `pull` evaluates a map
 _STEPS = 12
 _SETTLED = 1e-3  # pixels
 
@@ -25,8 +29,26 @@ def terms(unit: Points) -> NDArray[np.float64]:
     return np.stack([np.ones_like(x), x, y, uu, u * v, vv, uu * u, uu * v, u * vv, vv * v], 1)
 
 
+class Transform(ABC):
+    """A smooth map of the plane."""
+
+    @abstractmethod
+    def apply(self, points: ArrayLike) -> Points:
+        """Where (n, 2) x, y points land."""
+
+    def jacobians(self, points: ArrayLike) -> NDArray[np.float64]:
+        """(n, 2, 2): the columns are where unit steps in x and in y lead."""
+        start = _as_points(points)
+        here = self.apply(start)
+        return np.stack([self.apply(start + step) - here for step in np.eye(2)], 2)
+
+    def area_scale(self, points: ArrayLike) -> NDArray[np.float64]:
+        """How much a small area grows at each point. Negative where the map mirrors."""
+        return np.asarray(np.linalg.det(self.jacobians(points)), np.float64)
+
+
 @dataclass(frozen=True)
-class Warp:
+class Warp(Transform):
     """A polynomial over the field of that `center` and `radius`, which goes on straight outside it.
 
     `weights` has an x, y pair for each of the `terms`. The default leaves points where they are.
@@ -42,7 +64,6 @@ class Warp:
         return Warp((x, y), float(radius), tuple(map(tuple, weights.tolist())))
 
     def apply(self, points: ArrayLike) -> Points:
-        """Where (n, 2) x, y points land."""
         unit = (_as_points(points) - self.center) / self.radius
         return terms(unit)[:, : len(self.weights)] @ np.array(self.weights)
 
@@ -58,15 +79,18 @@ class Warp:
             found += np.linalg.solve(self.jacobians(found), miss[..., None])[..., 0]
         return np.asarray(found, np.float64)
 
-    def jacobians(self, points: ArrayLike) -> NDArray[np.float64]:
-        """(n, 2, 2): the columns are where unit steps in x and in y lead."""
-        start = _as_points(points)
-        here = self.apply(start)
-        return np.stack([self.apply(start + step) - here for step in np.eye(2)], 2)
 
-    def area_scale(self, points: ArrayLike) -> NDArray[np.float64]:
-        """How much a small area grows at each point. Negative where the map mirrors."""
-        return np.asarray(np.linalg.det(self.jacobians(points)), np.float64)
+def pull(
+    images: Iterable[NDArray[Any]], where: Callable[[Points], Points], size: tuple[int, ...]
+) -> list[NDArray[Any]]:
+    """Pictures of `size` (width, height), each pixel read from `where` it lies in the images."""
+    width, height = size
+    # One more cell all round, since enlarging does not extrapolate.
+    xs, ys = ((np.arange(-1, side // _MESH + 2) + 0.5) * _MESH - 0.5 for side in size)
+    mesh = where(np.stack(np.meshgrid(xs, ys), 2).reshape(-1, 2)).reshape(len(ys), len(xs), 2)
+    dense = cv2.resize(mesh.astype(np.float32), None, fx=_MESH, fy=_MESH)
+    x, y = cv2.split(dense[_MESH : _MESH + height, _MESH : _MESH + width])
+    return [cv2.remap(image, x, y, cv2.INTER_LINEAR) for image in images]
 
 
 def _as_points(points: ArrayLike) -> Points:

@@ -1,0 +1,57 @@
+"""Join overlapping photographs of one eye into one picture."""
+
+import argparse
+from pathlib import Path
+
+from mrgpu.cli.arguments import limit_libraries, positive
+from mrgpu.errors import MrgpuError
+
+_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
+_LONGEST = 6000  # pixels: five fields in a row at working scale
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("images", nargs="+", type=Path, metavar="IMAGE")
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="FILE", help="a PNG, JPEG or TIFF file"
+    )
+    parser.add_argument("--threads", type=positive, metavar="N", help="default: all cores")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    """Exits 1 if the mosaic lacks some of the photographs."""
+    import logging
+
+    from PIL import Image
+
+    from mrgpu.device import thread_budget
+    from mrgpu.eye.layout import Atlas
+    from mrgpu.eye.mosaic import blend
+    from mrgpu.retina.frame import read_view
+
+    files, out = list(dict.fromkeys(arguments.images)), arguments.out
+    if len(files) < 2:
+        raise MrgpuError("a mosaic needs at least two photographs")
+    if out.suffix.lower() not in _SUFFIXES:
+        raise MrgpuError(f"--out must end in one of {', '.join(_SUFFIXES)}, got {out.name!r}")
+    if out.exists():
+        raise MrgpuError(f"{out} already exists: choose another --out")
+    limit_libraries()
+    threads = thread_budget(arguments.threads)
+    layout = Atlas(dict(enumerate(files)), None, threads).layout()
+    left_out = [f"{files[number]}: {reason}" for number, reason in layout.reasons]
+    placed = dict(layout.groups[0])
+    if len(placed) < 2:
+        raise MrgpuError("\n  ".join(["no two of the photographs can be joined", *left_out]))
+    views = [read_view(files[number]) for number in placed]
+    mosaic = blend(views, list(placed.values()), _LONGEST, threads)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(mosaic.pixels).save(out, compress_level=1, **_jpeg_options(out))
+    for line in left_out:
+        logging.getLogger(__name__).warning("left out %s", line)
+    print(f"{len(placed)} of {len(files)} photographs joined in {out}")
+    return 1 if left_out else 0
+
+
+def _jpeg_options(out: Path) -> dict[str, int]:
+    return {"quality": 95} if out.suffix.lower() in (".jpg", ".jpeg") else {}
