@@ -1,0 +1,82 @@
+"""The pictures of an eye's page."""
+
+import base64
+import io
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from mrgpu.errors import MrgpuError
+from mrgpu.eye.mosaic import blend
+from mrgpu.eye.results import Eye, Placement
+from mrgpu.eye.warp import Warp
+from mrgpu.identity import Entry
+from mrgpu.retina.frame import FIELD_DEGREES, View, read_view
+
+_LONGEST = 2400  # pixels
+_DISCS_ACROSS = 9  # A field wider than this, such as a ready-made mosaic, gets more pixels.
+
+
+@dataclass(frozen=True)
+class Picture:
+    """`photographs`, by number, in the frame of a chart, where they cover `box`.
+
+    `box` is left, top, width and height. `address` is a data URL.
+    """
+
+    chart: int
+    photographs: tuple[int, ...]
+    box: tuple[float, ...]
+    address: str
+
+
+def draw_views(eye: Eye, entries: Sequence[Entry], gone: Collection[int]) -> Iterator[Picture]:
+    """Each chart's mosaic, then its photographs one by one."""
+    for number, chart in enumerate(eye.charts):
+        fields = [field for field in chart.fields if field.photograph not in gone]
+        views = [_read(entries[field.photograph]) for field in fields]
+        if len(fields) > 1:
+            yield _draw(number, fields, views)
+        for field, view in sorted(zip(fields, views, strict=True), key=lambda p: p[0].photograph):
+            yield _draw(number, [field], [view])
+
+
+def draw_ungradable(entry: Entry) -> str:
+    """Only its field, since names are burnt into corners. Empty where there is no field."""
+    try:
+        return _address(_inside(read_view(entry.file, FIELD_DEGREES / 2)))
+    except MrgpuError:
+        return ""
+
+
+def _read(entry: Entry) -> View:
+    finding = entry.finding
+    discs = np.ptp(finding.field_outline, axis=0).max() / finding.disc_diameter_px
+    return read_view(entry.file, FIELD_DEGREES * float(np.clip(discs / _DISCS_ACROSS, 1, 2.5)))
+
+
+def _draw(chart: int, fields: Sequence[Placement], views: Sequence[View]) -> Picture:
+    if [field.warp for field in fields] == [Warp()]:  # the usual case, which needs no warping
+        pixels, to_frame = _inside(views[0]), views[0].frame.to_photograph
+    else:
+        mosaic = blend(views, [field.warp for field in fields], _LONGEST)
+        pixels, to_frame = mosaic.pixels, mosaic.grid.to_frame
+    first, last = to_frame(np.array([(0, 0), pixels.shape[1::-1]]) - 0.5)
+    box = (*first.tolist(), *(last - first).tolist())
+    return Picture(chart, tuple(field.photograph for field in fields), box, _address(pixels))
+
+
+def _inside(view: View) -> NDArray[np.uint8]:
+    width, height = view.frame.size
+    return np.asarray(cv2.copyTo(view.pixels, view.mask), np.uint8)[:height, :width]
+
+
+def _address(pixels: NDArray[np.uint8]) -> str:
+    file = io.BytesIO()
+    # Chroma at full resolution, because the signs are largely a matter of color.
+    Image.fromarray(pixels).save(file, "JPEG", quality=88, subsampling=0)
+    return "data:image/jpeg;base64," + base64.b64encode(file.getvalue()).decode()
