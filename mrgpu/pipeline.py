@@ -8,9 +8,9 @@ from mrgpu.fusion import Verdict, fuse
 from mrgpu.model.architecture import channels_of
 from mrgpu.model.parts import Model
 from mrgpu.read import Source
-from mrgpu.retina.frame import read_view
 from mrgpu.retina.quality import check_quality
 from mrgpu.retina.retina import Retina
+from mrgpu.retina.scale import read_retina
 from mrgpu.signs.detector import Detection, Detector
 from mrgpu.signs.discoloration import DiscolorationDetector
 from mrgpu.signs.hemorrhage import HemorrhageDetector
@@ -61,7 +61,7 @@ class Pipeline:
         return Pipeline(CpuBackend(1), self.model, self.settings)
 
     def read(self, source: Source) -> Retina:
-        return Retina(self.backend, read_view(source, self.settings.field_degrees), self.network)
+        return read_retina(self.backend, source, self.network, self.settings.field_degrees)
 
     def detect(self, retina: Retina, method: str) -> dict[str, Detection]:
         return {

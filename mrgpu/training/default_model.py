@@ -22,7 +22,12 @@ from mrgpu.retina.retina import Retina
 from mrgpu.splats.features import FEATURE_COUNT
 from mrgpu.training.fit import Folds, fit_parts
 from mrgpu.training.network import UNet, new_network, train_together
-from mrgpu.training.public_data import CREDIT, TRAINED_ON, public_records
+from mrgpu.training.public_data import (
+    CREDIT,
+    TRAINED_ON,
+    public_records,
+    with_model_labelled_landmarks,
+)
 from mrgpu.training.records import Record, assign_folds
 from mrgpu.training.sheets import Sheet, find_mistakes, make_sheet, with_spots
 from mrgpu.training.simulated import simulate_record
@@ -136,7 +141,8 @@ def main() -> None:
     arguments = parser.parse_args()
     logging.basicConfig(level=logging.INFO)
     bench = Workbench(Options(arguments.cache, compact=True))
-    folds = fit_parts(bench, train_networks(bench, public_records(arguments.data)))
+    records = with_model_labelled_landmarks(public_records(arguments.data), arguments.data)
+    folds = fit_parts(bench, train_networks(bench, records))
     save_model(folds.models[-1], arguments.out)
     for k, model in enumerate(folds.models[:-1]):
         save_model(model, arguments.cache / f"without-fold-{k + 1}.npz")

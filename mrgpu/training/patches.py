@@ -21,7 +21,7 @@ _FOCUS = {
     "orange_vessel": (0.04, 0.07),
     "white_vessel": (0.04, 0.09),
     "exudate": (0.03, 0),
-    "disc": (0.05, 0),
+    "disc": (0.06, 0.01),
     "fovea": (0.05, 0.01),
     MISTAKE: (0.10, 0.08),
     FIELD: (0.18, 0.05),
@@ -55,7 +55,11 @@ class PatchSampler:
         name, pool = self._pools[rng.choice(len(self._pools), p=self._shares)]
         sheet = pool[rng.integers(len(pool))]
         side, planes = self._side, sheet.open()
-        transform = _placement(rng.choice(sheet.spots[name]), side, rng)
+        # The scale is worked out from the landmarks, so they must be found at a wrong one too.
+        zoom = np.exp(
+            rng.normal(-0.1, 0.35) if name in ("disc", "fovea") else rng.normal(0.03, 0.18)
+        )
+        transform = _placement(rng.choice(sheet.spots[name]), side, zoom, rng)
 
         def cut(plane: NDArray[Any], border: Any = 0) -> NDArray[Any]:
             return cv2.warpAffine(plane, transform, (side, side), borderValue=border)
@@ -82,8 +86,10 @@ def _lay_out(plane: NDArray[Any], channel: int, out: NDArray[np.uint8]) -> None:
             out[..., channel + corner] = plane[corner // 2 :: 2, corner % 2 :: 2]
 
 
-def _placement(spot: NDArray[Any], side: int, rng: np.random.Generator) -> NDArray[np.float64]:
-    angle, zoom = rng.uniform(0, 2 * np.pi), np.exp(rng.normal(0.03, 0.18))
+def _placement(
+    spot: NDArray[Any], side: int, zoom: float, rng: np.random.Generator
+) -> NDArray[np.float64]:
+    angle = rng.uniform(0, 2 * np.pi)
     turn = zoom * np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     turn[0] *= rng.choice([-1, 1])
     return np.column_stack([turn, side * rng.uniform(0.15, 0.85, 2) - turn @ spot])

@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from mrgpu.training.records import Record
@@ -22,6 +23,7 @@ TRAINED_ON = {
     "thresholds": "Fixed on real healthy eyes from three cameras.",
 }
 
+_LANDMARKS = Path(__file__).with_name("model_labelled_landmarks.csv")
 # Diabetic and healthy eyes are taken to show none of the signs peculiar to malaria.
 _NO_MALARIA: dict[str, Path | None] = dict.fromkeys(("white_center", "discoloration"))
 _NO_LESIONS = _NO_MALARIA | dict.fromkeys(("hemorrhage", "whitening", "exudate"))
@@ -43,10 +45,9 @@ def public_records(data: Path) -> list[Record]:
         }
         records.append(Record(image, _own(folder, image), "idrid", _NO_MALARIA | masks, {}, True))
     for folder, image, row in _index(data / "idrid-grades"):
-        points = {p: (float(row[f"{p}_x"]), float(row[f"{p}_y"])) for p in ("disc", "fovea")}
         diseased = row["dr_grade"] != "0"
         masks = {} if diseased else _NO_LESIONS
-        records.append(Record(image, _own(folder, image), "idrid", masks, points, diseased))
+        records.append(Record(image, _own(folder, image), "idrid", masks, _points(row), diseased))
     for folder, image, row in _index(data / "hrf"):
         diseased = row["group"] == "diabetic"
         masks = ({} if diseased else _NO_LESIONS) | {"vessels": folder / row["vessel_mask"]}
@@ -55,6 +56,19 @@ def public_records(data: Path) -> list[Record]:
         masks = _NO_LESIONS | {"vessels": folder / row["vessel_mask"]}
         records.append(Record(image, f"chase/{row['patient']}", "chase", masks, {}, False, 30))
     return records
+
+
+def with_model_labelled_landmarks(records: list[Record], data: Path) -> list[Record]:
+    """HRF and CHASE_DB1 come with no landmarks, and without any the network takes their bright
+    patches for discs. These are model-labelled, so they teach and are never scored against."""
+    with _LANDMARKS.open(newline="", encoding="utf-8") as file:
+        points = {data / row["image"]: _points(row) for row in csv.DictReader(file)}
+    return [replace(record, points=points.get(record.image, record.points)) for record in records]
+
+
+def _points(row: dict[str, str]) -> dict[str, tuple[float, float]]:
+    marked = [name for name in ("disc", "fovea") if row[f"{name}_x"]]
+    return {name: (float(row[f"{name}_x"]), float(row[f"{name}_y"])) for name in marked}
 
 
 def _index(folder: Path) -> Iterator[tuple[Path, Path, dict[str, str]]]:

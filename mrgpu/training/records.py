@@ -16,7 +16,7 @@ from mrgpu.read import read_mask
 from mrgpu.retina.frame import Frame
 
 # Radii in working pixels around a marked center: surely inside, and surely outside.
-_POINT_RADII = {"disc": (65, 125), "fovea": (35, 60)}
+_POINT_RADII = {"disc": (55, 125), "fovea": (35, 60)}
 _LEARNED = (*HEADS, "discoloration")
 
 

@@ -1,0 +1,63 @@
+"""`mrgpu train`, on simulated blots over the demo photograph."""
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from mrgpu import Screener
+from mrgpu.cli import main
+from mrgpu.model.store import load_model
+from mrgpu.retina.frame import read_view
+from mrgpu.samples import RETINA
+from mrgpu.simulation import Scene, add_blots
+from mrgpu.training import fit
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder, view = tmp_path_factory.mktemp("train"), read_view(RETINA)
+    scene, lines = Scene(view, np.zeros_like(view.mask), None, None), ["image,hemorrhage_mask"]
+    for seed in range(3):
+        simulation = add_blots(scene, 25, np.random.default_rng(seed))
+        Image.fromarray(simulation.pixels).save(folder / f"{seed}.jpg", quality=95)
+        Image.fromarray(simulation.covers["hemorrhage"] > 127).save(folder / f"{seed}.png")
+        lines += [f"{seed}.jpg,{seed}.png"] * (seed < 2)
+    (folder / "manifest.csv").write_text("\n".join(lines))
+    return folder
+
+
+def train(folder, name, *options):
+    arguments = [folder / "manifest.csv", "--out", folder / name, "--cache", folder / "cache"]
+    return main(["train", *map(str, arguments), "--device", "cpu", "--threads", "1", *options])
+
+
+def test_training_learns_the_labelled_sign_and_keeps_the_others(folder, monkeypatch, capsys):
+    assert train(folder, "model.npz", "--steps", "0") == 0
+    base, model = load_model(), load_model(folder / "model.npz")
+    assert not model.tuned
+    assert 2000 < len(model.reference.labels) < len(base.reference.labels)
+    assert len(model.provenance.photographs) == len(base.provenance.photographs) + 2
+    assert "2 with this sign marked" in model.provenance.trained_on["hemorrhage"]
+    assert model.provenance.trained_on["whitening"] == base.provenance.trained_on["whitening"]
+    for name in ("whitening/units", "discoloration/units", "whitening/combiner"):
+        np.testing.assert_array_equal(model.linear[name].weights, base.linear[name].weights)
+    finding = Screener(folder / "model.npz", "cpu", threads=1).analyze(folder / "2.jpg")
+    assert 20 <= finding.hemorrhage_count <= 30
+
+    assert train(folder, "model.npz") == 2
+    assert "--overwrite" in capsys.readouterr().err
+
+    monkeypatch.setattr(fit, "read_retina", None)  # Everything must now come from the cache.
+    assert train(folder, "again.npz", "--steps", "0") == 0
+    again = load_model(folder / "again.npz")
+    assert (again.cutoffs, again.thresholds) == (model.cutoffs, model.thresholds)
+
+
+def test_fine_tuning_changes_only_the_heads_with_labels(folder):
+    pytest.importorskip("torch")
+    assert train(folder, "tuned.npz", "--steps", "2") == 0
+    screeners = (Screener(path, "cpu", threads=1) for path in (None, folder / "tuned.npz"))
+    before, after = (screener.batch_pipeline.read(RETINA) for screener in screeners)
+    assert not np.array_equal(before.logits("hemorrhage"), after.logits("hemorrhage"))
+    for head in ("whitening", "white_vessel", "vessels"):
+        np.testing.assert_array_equal(before.logits(head), after.logits(head))
