@@ -120,7 +120,7 @@ def _working_mask(field: Field, frame: Frame) -> NDArray[np.uint8]:
     transform = np.column_stack([np.diag(diagonal - origin), origin])
     # Depth inside the field enlarges to a smooth outline, where the mask itself would show steps.
     depth = cv2.distanceTransform(field.mask, cv2.DIST_L2, 5)
-    depth = cv2.GaussianBlur(np.minimum(depth * 16, 255).astype(np.uint8), (0, 0), 1)
+    depth = cv2.GaussianBlur((np.minimum(depth, 255 / 16) * 16).astype(np.uint8), (0, 0), 1)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     depth = cv2.warpAffine(
         depth, transform, frame.size, flags=flags, borderMode=cv2.BORDER_REPLICATE

@@ -1,6 +1,7 @@
 """The optic disc, the fovea and the side of the eye. What is out of view is absent, not guessed."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -8,17 +9,26 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from mrgpu.retina.peaks import peak_scale
 from mrgpu.retina.retina import Retina
+from mrgpu_kernels.language import Array
 
 Point = tuple[float, float]
 
-USUAL_DISC_DIAMETER = 170.0
+USUAL_DISC_DIAMETER = 165.0
 """In working pixels."""
+USUAL_FOVEA_DISTANCE = 420.0
+"""Working pixels from the disc's center."""
 
+# Landmarks are sought in planes this much smaller than the working frame. Lengths below are theirs.
 _SHRINK = 4
-_MIN_DISC_DIAMETER = 0.4 * USUAL_DISC_DIAMETER
-_FOVEA_DISTANCE = 2.55  # disc diameters from the disc's center
-_MIN_FOVEA_EVIDENCE = 0.2
+_RADII = np.geomspace(6, 46, 24)
+_WANDER = 18  # how far the disc's center may lie from its brightest part
+_LEAST_LOGIT = -10
+_MIN_DISC_EVIDENCE = 0.2
+_DENSE_VESSELS = 0.15  # share of the area
+_MIN_FOVEA_EVIDENCE = 0.15
+_MIN_LONE_FOVEA_EVIDENCE = 0.6  # where no disc bears it out
 
 
 @dataclass(frozen=True)
@@ -32,40 +42,99 @@ class Landmarks:
 
 
 def find_landmarks(retina: Retina) -> Landmarks:
-    disc, diameter = _find_disc(_coarse(retina, "disc"))
-    fovea = _find_fovea(_coarse(retina, "fovea"), disc, diameter)
+    def coarse(plane: Array) -> NDArray[np.float32]:
+        step = 1 / _SHRINK
+        host = retina.backend.download(plane)
+        small = cv2.resize(host, None, fx=step, fy=step, interpolation=cv2.INTER_AREA)
+        return np.asarray(small, np.float32)
+
+    field, green = coarse(retina.mask), coarse(retina.planes[1])
+    vessels = coarse(retina.probability("vessels"))
+    discs, foveas = (np.maximum(coarse(retina.logits(h)), _LEAST_LOGIT) for h in ("disc", "fovea"))
+    disc, diameter = _find_disc(discs, vessels, green, field) or (None, USUAL_DISC_DIAMETER)
+    fovea = _find_fovea(_likelihood(foveas, field), field, disc, diameter)
     return Landmarks(disc, diameter, fovea, _laterality(disc, fovea))
 
 
-def _coarse(retina: Retina, head: str) -> NDArray[Any]:
-    plane = retina.backend.download(retina.probability(head))
-    return cv2.resize(plane, None, fx=1 / _SHRINK, fy=1 / _SHRINK, interpolation=cv2.INTER_AREA)
+def _blur(plane: NDArray[Any], sigma: float) -> NDArray[Any]:
+    return cv2.GaussianBlur(plane, (2 * round(2.5 * sigma) + 1,) * 2, sigma)
 
 
-def _to_working(point: NDArray[Any]) -> Point:
-    x, y = (point + 0.5) * _SHRINK - 0.5
+def _likelihood(logits: NDArray[Any], field: NDArray[Any]) -> NDArray[Any]:
+    return np.asarray(field / (1 + np.exp(-logits)))
+
+
+def _to_working(point: Any) -> Point:
+    x, y = (np.asarray(point) + 0.5) * _SHRINK - 0.5
     return float(x), float(y)
 
 
-def _find_disc(likelihood: NDArray[Any]) -> tuple[Point | None, float]:
-    found = (likelihood > 0.5).astype(np.uint8)
-    count, labels, stats, centers = cv2.connectedComponentsWithStats(found)
-    if count > 1:
-        best = 1 + np.argmax(np.bincount(labels.ravel(), likelihood.ravel())[1:])
-        diameter = 2 * _SHRINK * math.sqrt(stats[best, cv2.CC_STAT_AREA] / math.pi)
-        if diameter >= _MIN_DISC_DIAMETER:
-            return _to_working(centers[best]), diameter
-    return None, USUAL_DISC_DIAMETER
+def _find_disc(
+    logits: NDArray[Any], vessels: NDArray[Any], green: NDArray[Any], field: NDArray[Any]
+) -> tuple[Point, float] | None:
+    """Sheen and exudates can mislead the network, but only the disc is also a bright spot where
+    vessels crowd. A swollen or dull disc is not bright, so brightness only ranks the candidates."""
+    evidence = _blur(_likelihood(logits, field), 6)
+    evidence *= np.minimum(_blur(vessels, 8) / _DENSE_VESSELS, 1)
+    brightness = np.clip((_blur(green, 5) - _blur(green, 20) + 10) / 50, 0.05, 1)
+    _, peak, _, place = cv2.minMaxLoc(evidence * brightness * (evidence >= _MIN_DISC_EVIDENCE))
+    if peak <= 0:
+        return None
+    (x, y), radius = _fit_circle(logits, field, place)
+    in_view = 0 <= y < field.shape[0] and 0 <= x < field.shape[1] and field[y, x]
+    return (_to_working((x, y)), 2 * _SHRINK * radius) if in_view else None
 
 
-def _find_fovea(likelihood: NDArray[Any], disc: Point | None, diameter: float) -> Point | None:
-    evidence = cv2.GaussianBlur(likelihood, (0, 0), 4)
+def _fit_circle(
+    logits: NDArray[Any], field: NDArray[Any], near: Sequence[int]
+) -> tuple[NDArray[np.intp], float]:
+    """The center and radius of the circle across which the logits most surely fall.
+
+    Their level shifts with the camera and the scale, but their fall stays at the disc's rim. The
+    flow across a circle is the sum of the divergence within it, which is one correlation.
+    """
+    reach = _WANDER + math.ceil(_RADII[-1])
+    logits, field = (
+        cv2.copyMakeBorder(plane, *[reach] * 4, border)[near[1] :, near[0] :][
+            : 2 * reach + 1, : 2 * reach + 1
+        ]
+        for plane, border in ((logits, cv2.BORDER_REPLICATE), (field, cv2.BORDER_CONSTANT))
+    )
+    dy, dx = np.gradient(_blur(logits, 1.4))
+    weight = field / (np.hypot(dx, dy) + 0.7)  # Direction counts for more than steepness.
+    inflow = -np.gradient(weight * dx, axis=1) - np.gradient(weight * dy, axis=0)
+    scores, places = np.zeros(len(_RADII)), []
+    for index, radius in enumerate(_RADII):
+        steps = np.arange(-math.ceil(radius), math.ceil(radius) + 1)
+        inside = np.clip(radius + 0.5 - np.hypot(steps, steps[:, None]), 0, 1).astype(np.float32)
+        window = slice(reach - _WANDER + steps[0], reach + _WANDER + steps[-1] + 1)
+        flow = cv2.matchTemplate(inflow[window, window], inside, cv2.TM_CCORR)
+        _, most, _, place = cv2.minMaxLoc(flow)
+        scores[index] = most / radius**0.8  # Short of 1, so that the rim wins over the cup.
+        places.append(place)
+    center = np.add(near, places[int(scores.argmax())]) - _WANDER
+    return center, float(peak_scale(_RADII, scores))
+
+
+def _find_fovea(
+    likelihood: NDArray[Any], field: NDArray[Any], disc: Point | None, diameter: float
+) -> Point | None:
+    """The likeliest spot at about the right distance from the disc, in any direction."""
+    evidence, needed = _blur(likelihood, 4), _MIN_LONE_FOVEA_EVIDENCE
     if disc:
-        y, x = np.ogrid[: evidence.shape[0], : evidence.shape[1]]
-        distance = np.hypot(x * _SHRINK - disc[0], y * _SHRINK - disc[1]) / diameter
-        evidence = evidence * np.exp(-0.5 * (distance - _FOVEA_DISTANCE) ** 4)
-    _, peak, _, place = cv2.minMaxLoc(evidence)
-    return _to_working(np.array(place)) if peak >= _MIN_FOVEA_EVIDENCE else None
+        x, y = (_SHRINK * (np.arange(n, dtype=np.float32) + 0.5) for n in evidence.shape[::-1])
+        distance = np.hypot(x - disc[0], y[:, None] - disc[1]) + 1
+        # A large disc may be a matter of scale or of this eye alone, so it counts by half.
+        expected = USUAL_FOVEA_DISTANCE * (diameter / USUAL_DISC_DIAMETER) ** 0.5
+        miss = np.square(np.log(distance / expected) / 0.4)
+        evidence, needed = (
+            evidence * np.exp(-0.5 * np.minimum(miss * miss, 50)),
+            _MIN_FOVEA_EVIDENCE,
+        )
+    _, peak, _, (column, row) = cv2.minMaxLoc(evidence)
+    # A peak against the field's edge is the flank of something beyond it.
+    around = np.pad(field, 6)[row : row + 13, column : column + 13]
+    return _to_working((column, row)) if peak >= needed and around.all() else None
 
 
 def _laterality(disc: Point | None, fovea: Point | None) -> Literal["left", "right"] | None:

@@ -1,13 +1,23 @@
 """Maps of the vessels, whether red, orange or white: the network's, and the 2017 paper's."""
 
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
 from mrgpu.retina.light import BACKGROUND
+from mrgpu.retina.peaks import peak_scale
 from mrgpu.retina.retina import Retina
+from mrgpu.retina.segments import find_segments
+from mrgpu_kernels.centerlines import list_pixels
 from mrgpu_kernels.color_spaces import convert
+from mrgpu_kernels.gather import gather
 from mrgpu_kernels.greater import greater
 from mrgpu_kernels.language import Array
-from mrgpu_kernels.pixelwise import logistic, standardize, weighted_sum
+from mrgpu_kernels.pixelwise import at_least, logistic, standardize, weighted_sum
 from mrgpu_kernels.ridges import ridges
 
+_WIDTHS = np.sqrt(2) ** np.arange(8)
 _SIGMAS = (2, 4)
 _BACKGROUND_A = 22.2  # Lab a of `BACKGROUND`
 _STRENGTH = 4  # green's plus a's, at which a line is as likely a vessel as not
@@ -33,14 +43,34 @@ def ridge_map(retina: Retina) -> Array:
     Both dark and bright lines count. In green, only a red vessel is darker than its ground, and in
     a, only a white one.
     """
-    backend, ground = retina.backend, float(BACKGROUND[1])
-    green = standardize(backend, retina.planes[1:2], [ground], 1)[0]
-    in_green = ridges(backend, green, _SIGMAS, 0, (_RED_SLOPE_COST, _PALE_SLOPE_COST))
+    backend = retina.backend
+    in_green = ridges(backend, _green(retina), _SIGMAS, 0, (_RED_SLOPE_COST, _PALE_SLOPE_COST))
     in_a = ridges(
         backend, retina.shared(lab_a), _SIGMAS, _BACKGROUND_A, (_PALE_SLOPE_COST, _RED_SLOPE_COST)
     )
     lines = [greater(backend, both[0], both[1]) for both in (in_green, in_a)]
     return logistic(backend, weighted_sum(backend, lines, [1, 1], -_STRENGTH), retina.mask)
+
+
+def measure_widths(retina: Retina) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """The x, y position, width and contrast of each centerline pixel of the network's vessels.
+
+    The width is the sigma at which the dark line in green is strongest (Lindeberg, IJCV 30:117,
+    1998): about half of the caliber. Unlike the width of the network's map, which leans toward
+    what it was trained on, it is in proportion at any scale.
+    """
+    backend, green = retina.backend, _green(retina)
+    centerlines = find_segments(backend, retina.probability("vessels")).centerlines
+    pixels = list_pixels(backend, at_least(backend, centerlines, 1))
+    lines = (ridges(backend, green, [sigma], 0, (0, 0))[:1] for sigma in _WIDTHS.tolist())
+    contrasts = np.concatenate([backend.download(gather(backend, dark, pixels)) for dark in lines])
+    widths = peak_scale(_WIDTHS, contrasts / np.sqrt(_WIDTHS)[:, None])
+    y, x = np.divmod(backend.download(pixels), green.shape[1])
+    return np.column_stack([x, y]), widths, contrasts.max(axis=0)
+
+
+def _green(retina: Retina) -> Array:
+    return standardize(retina.backend, retina.planes[1:2], [float(BACKGROUND[1])], 1)[0]
 
 
 def lab_a(retina: Retina) -> Array:

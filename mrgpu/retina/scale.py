@@ -1,0 +1,126 @@
+"""Bringing a photograph to the working scale by its anatomy: disc, fovea and vessels.
+
+A *zoom* is the size of something in a working frame over its usual size. Eyes and 45 to 50 degree
+cameras differ by more than any one measure can resolve, so a camera's own round field keeps the
+usual scale unless every measure speaks against it. A mosaic has no such claim.
+"""
+
+import math
+from collections.abc import Callable
+from statistics import geometric_mean
+
+import cv2
+import numpy as np
+
+from mrgpu.read import Source
+from mrgpu.retina.frame import FIELD_DEGREES, FIELD_PIXELS, View, read_view
+from mrgpu.retina.landmarks import USUAL_DISC_DIAMETER, USUAL_FOVEA_DISTANCE, Point, find_landmarks
+from mrgpu.retina.retina import Retina
+from mrgpu.retina.vessels import measure_widths
+from mrgpu_kernels.backend import Backend
+from mrgpu_kernels.language import Array
+
+MAX_WORKING_PIXELS = 9_000_000
+"""Anatomy never enlarges a frame beyond this, which bounds memory. It is about 120 degrees."""
+
+_USUAL_VESSEL_WIDTH = 4.8
+_ORDINARY = (0.6, 1.3)  # zooms among 45 to 50 degree photographs
+_DISSENT = (0.75, 1.15)  # zooms within which one measure keeps a round field at the usual scale
+_MIN_VESSEL_LENGTH = 1000
+_ROUND = 0.95
+_MIN_DEGREES = 15
+_TOLERANCE = 0.05
+_MAX_REREADS = 3
+
+
+def read_retina(
+    backend: Backend,
+    source: Source,
+    network: Callable[[Array], Array],
+    field_degrees: float | None = None,
+) -> Retina:
+    """The photograph at the working scale. `field_degrees`, if given, decides that scale."""
+    first = Retina(backend, read_view(source, field_degrees), network)
+    if field_degrees:
+        return first
+    from_camera = _is_round(first.view)
+    if from_camera and _looks_ordinary(first):
+        return first
+
+    # Sizes far from usual are measured poorly, so each guess is checked at its own scale.
+    most = FIELD_DEGREES * math.sqrt(MAX_WORKING_PIXELS / first.view.mask.size)
+    retina, degrees = first, FIELD_DEGREES
+    for _ in range(_MAX_REREADS):
+        # Blur widens vessels, and shrinking would hide it. Only a disc can ask for that.
+        least = _MIN_DEGREES if retina.shared(find_landmarks).disc else FIELD_DEGREES
+        better = min(max(degrees / geometric_mean(_zooms(retina) or [1]), least), most)
+        if abs(math.log(better / degrees)) < _TOLERANCE:
+            break
+        del retina  # Two large frames need not be held at once.
+        retina, degrees = Retina(backend, read_view(source, better), network), better
+    return first if from_camera and not _is_unusual(retina, FIELD_DEGREES / degrees) else retina
+
+
+def _is_round(view: View) -> bool:
+    """Whether the field is one circle, or as much of one as its bounding box holds."""
+    field = np.ascontiguousarray(view.mask[::4, ::4])
+    outlines = cv2.findContours(field, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    if not outlines:
+        return True
+    outline = np.concatenate(outlines)
+    (x, y), radius = cv2.minEnclosingCircle(outline)
+    left, top, width, height = cv2.boundingRect(outline)
+    across, down = np.arange(left, left + width) - x, np.arange(top, top + height)[:, None] - y
+    return bool(field.sum() > _ROUND * (across**2 + down**2 <= radius**2).sum())
+
+
+def _looks_ordinary(retina: Retina) -> bool:
+    """Whether nothing calls for a second look. Vessels cost time, so they are measured last."""
+    landmarks = retina.shared(find_landmarks)
+    if not landmarks.disc:
+        return True  # Vessels alone prove nothing: they thin toward the periphery, and blur widens.
+    if landmarks.fovea and _within(_ORDINARY, _fovea_zoom(landmarks.disc, landmarks.fovea)):
+        return True
+    if _within(_DISSENT, landmarks.disc_diameter / USUAL_DISC_DIAMETER):
+        return True
+    return _within(_ORDINARY, geometric_mean(_zooms(retina)))
+
+
+def _is_unusual(retina: Retina, shrunk_by: float) -> bool:
+    """Whether the disc and all other measures agree that the first frame's scale was wrong."""
+    if not retina.shared(find_landmarks).disc:
+        return False
+    zooms = [shrunk_by * zoom for zoom in _zooms(retina)]
+    unanimous = max(zooms) < _DISSENT[0] or min(zooms) > _DISSENT[1]
+    return len(zooms) > 1 and unanimous and not _within(_ORDINARY, geometric_mean(zooms))
+
+
+def _zooms(retina: Retina) -> list[float]:
+    """A zoom from each measure in view. The fovea's distance varies least, and counts twice."""
+    landmarks, zooms = retina.shared(find_landmarks), []
+    if zoom := retina.shared(_vessel_zoom):
+        zooms.append(zoom)
+    if landmarks.disc:
+        zooms.append(landmarks.disc_diameter / USUAL_DISC_DIAMETER)
+        if landmarks.fovea:
+            zooms += 2 * [_fovea_zoom(landmarks.disc, landmarks.fovea)]
+    return zooms
+
+
+def _fovea_zoom(disc: Point, fovea: Point) -> float:
+    return math.dist(disc, fovea) / USUAL_FOVEA_DISTANCE
+
+
+def _vessel_zoom(retina: Retina) -> float | None:
+    """From the larger of the clearer vessels, and only those around the disc if it is in view."""
+    positions, widths, contrasts = measure_widths(retina)
+    if disc := retina.shared(find_landmarks).disc:
+        near = np.linalg.norm(positions - disc, axis=1) < FIELD_PIXELS / 2
+        widths, contrasts = widths[near], contrasts[near]
+    if len(widths) < _MIN_VESSEL_LENGTH:
+        return None
+    return float(np.quantile(widths[contrasts >= np.median(contrasts)], 0.8)) / _USUAL_VESSEL_WIDTH
+
+
+def _within(limits: tuple[float, float], zoom: float) -> bool:
+    return limits[0] <= zoom <= limits[1]
