@@ -1,7 +1,8 @@
 """Whose eye a photograph shows, and when."""
 
+import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,11 +10,11 @@ from pathlib import Path
 
 from mrgpu.finding import Finding
 
-_EYES = {
+EYE_WORDS = {
     **dict.fromkeys(("l", "le", "left", "left eye", "lt", "os"), "left"),
     **dict.fromkeys(("r", "re", "right", "right eye", "rt", "od"), "right"),
-    **dict.fromkeys(("", "-", "?", "unknown"), ""),
 }
+_EYES = {**EYE_WORDS, **dict.fromkeys(("", "-", "?", "unknown"), "")}
 _TIME = re.compile(r"[ T](\d{1,2}):(\d\d)(?::\d\d(?:\.\d+)?)?\s*([ap]m)?$", re.IGNORECASE)
 _YEARS = ("%Y", "%y")
 _PLAIN_FORMS = (
@@ -46,6 +47,12 @@ class Entry:
     digest: str = ""
     pictures: str = ""
 
+    def eye_key(self) -> str:
+        """Hex digits that one eye's photographs at one visit share, the same from run to run."""
+        who = self.identity
+        known = (who.patient, who.eye, who.visit) if who.patient and who.eye else self.finding.path
+        return hashlib.sha256(ascii(known).encode()).hexdigest()[:16]
+
 
 def parse_eye(text: str) -> str:
     """One of "left", "right" and "", from the usual ways to write them."""
@@ -72,6 +79,17 @@ def day_comes_first(visits: Iterable[str]) -> bool | None:
     proofs = {(bool(_as_date(text, True)), bool(_as_date(text, False))) for text in set(visits)}
     day, month = (True, False) in proofs, (False, True) in proofs
     return day if day != month else None
+
+
+def visits_in_order(visits: Collection[str]) -> list[str] | None:
+    """By time, if all are ISO dates or differ in one number alone, as "day 2" and "day 10" do."""
+    if all(re.fullmatch(r"\d{4}-\d\d-\d\d( \d\d:\d\d)?", visit) for visit in visits):
+        return sorted(visits)
+    parts = {visit: re.split(r"(\d+(?:\.\d+)?)", visit.casefold()) for visit in visits}
+    wordings = {tuple(map(str.strip, split[::2])) for split in parts.values()}
+    if len(wordings) > 1 or len(wordings.pop()) != 2:
+        return None
+    return sorted(visits, key=lambda visit: float(parts[visit][1]))
 
 
 def _as_date(text: str, day_first: bool) -> str:

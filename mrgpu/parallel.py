@@ -9,6 +9,15 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 
+def limit_libraries() -> None:
+    """Libraries get one thread within each of ours, so that --threads covers them."""
+    import cv2
+    from threadpoolctl import threadpool_limits
+
+    cv2.setNumThreads(1)
+    threadpool_limits(1)
+
+
 def ordered_map(
     function: Callable[[_Item], _Result], items: Iterable[_Item], threads: int
 ) -> Iterator[_Result]:

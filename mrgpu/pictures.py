@@ -7,10 +7,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from mrgpu.finding import Finding
 from mrgpu.pipeline import Examination
-from mrgpu.signs.blobs import Blobs
 from mrgpu.signs.hemorrhage import grey_splats
-from mrgpu_kernels.backend import Backend
 
 # From Okabe and Ito's palette, which color-blind readers can tell apart, and none like a retina.
 COLORS = {
@@ -20,33 +19,23 @@ COLORS = {
 }
 
 
-def draw_pictures(examination: Examination) -> Iterator[tuple[str, NDArray[np.uint8]]]:
+def draw_pictures(
+    examination: Examination, finding: Finding
+) -> Iterator[tuple[str, NDArray[np.uint8]]]:
     """File names and their grey or RGB pixels. Likelihood maps are at the photograph's size."""
     retina = examination.retina
     backend, view = retina.backend, retina.view
-    overlay = view.pixels.copy()
     for sign, detection in examination.detections.items():
         yield f"{sign}.png", view.frame.restore(_as_bytes(backend.download(detection.map)))
-        cv2.drawContours(overlay, lesion_outlines(backend, detection.blobs), -1, COLORS[sign], 2)
+    overlay = view.pixels.copy()
+    for lesion in finding.lesions:
+        outline = view.frame.to_working(np.array(lesion.outline)).round().astype(np.int32)
+        cv2.polylines(overlay, [outline], True, COLORS[lesion.kind], 2)
     yield "overlay.jpg", overlay
     labels = backend.download(retina.shared(grey_splats).labels)
     splats = view.pixels.copy()
     splats[1:, 1:][(labels[1:, 1:] != labels[:-1, 1:]) | (labels[1:, 1:] != labels[1:, :-1])] = 0
     yield "splats.jpg", splats
-
-
-def lesion_outlines(backend: Backend, blobs: Blobs) -> list[NDArray[Any]]:
-    """An OpenCV contour for each lesion, in the working frame."""
-    ends, pixels = backend.download(blobs.regions.ends), backend.download(blobs.regions.pixels)
-    outlines = []
-    for number in blobs.numbers:
-        y, x = np.divmod(pixels[ends[number - 1] : ends[number]], blobs.labels.shape[1])
-        corner = int(x.min()), int(y.min())
-        patch = np.zeros((np.ptp(y) + 1, np.ptp(x) + 1), np.uint8)
-        patch[y - corner[1], x - corner[0]] = 1
-        found = cv2.findContours(patch, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=corner)
-        outlines.append(max(found[0], key=len))
-    return outlines
 
 
 def _as_bytes(plane: NDArray[Any]) -> NDArray[Any]:

@@ -5,6 +5,7 @@ leaves 4 bits of a 12-bit photograph, so OpenCV decodes those files. pydicom dec
 """
 
 import os
+import stat
 import struct
 import warnings
 from collections.abc import Iterator
@@ -25,7 +26,6 @@ Source = str | os.PathLike[str] | NDArray[Any]
 """A path, or an RGB array of shape (height, width, 3)."""
 
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "PPM", "JPEG2000", "GIF")
-IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".ppm", ".tif", ".tiff", ".webp"})
 MAX_PIXELS = 200_000_000
 
 _TOO_LARGE = f"over the limit of {MAX_PIXELS // 10**6} megapixels"
@@ -51,6 +51,8 @@ def read_photograph(source: Source, enough: int | None = None) -> Photograph:
         return Photograph(_checked(source), source.shape[:2])
     with _explained():
         path = Path(source)
+        if not stat.S_ISREG(path.stat().st_mode):  # Opening a pipe would wait forever.
+            raise UnreadableImageError("not a file, or a folder that cannot be listed")
         if dicom.is_dicom(path):
             header = dicom.read_header(path)
             _check_size(header.get("Columns") or 0, header.get("Rows") or 0)

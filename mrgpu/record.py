@@ -9,7 +9,8 @@ class RunRecord:
     """`started` is an ISO time in UTC. `versions` has mrgpu, Python and the main libraries.
 
     `trained_on` has the model's sentence for each sign, and `credit` names its data.
-    `device` names what did the screening: "cpu", "cuda", or both with a comma between.
+    `thresholds` are the model's for these `settings`. `device` names what did the screening, as
+    in "cpu" or "cuda:0, cuda:1".
     """
 
     started: str
@@ -19,3 +20,4 @@ class RunRecord:
     credit: tuple[str, ...]
     settings: Mapping[str, str | float | None]
     device: str
+    thresholds: Mapping[str, float]

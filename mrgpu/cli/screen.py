@@ -1,25 +1,82 @@
-"""Screen files or folders of photographs, and write tables of findings."""
+"""Screen files or folders of photographs. Repeat the command to resume or to add new files."""
 
 import argparse
+import logging
 from pathlib import Path
 
 from mrgpu.cli.arguments import add_screener_options, open_screener
+from mrgpu.report.selection import PAGES, Wanted
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("inputs", nargs="+", type=Path, metavar="INPUT")
+    parser.add_argument("inputs", nargs="*", type=Path, metavar="INPUT", help="a file or folder")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
+    parser.add_argument(
+        "--manifest",
+        type=Path,
+        metavar="TABLE",
+        help="CSV or .xlsx with the column image and, if known, patient, eye, visit and camera",
+    )
+    parser.add_argument(
+        "--pattern", help="where paths name these, as in '{patient}/{visit}/*_{eye}'"
+    )
+    parser.add_argument(
+        "--key-file",
+        type=Path,
+        metavar="PATH",
+        help="the secret that turns DICOM patient IDs into pseudonyms; default: this user's own",
+    )
     parser.add_argument(
         "--maps", action="store_true", help="also write likelihood maps, overlays and splats"
     )
+    parser.add_argument("--parquet", action="store_true", help="also write the tables as Parquet")
+    parser.add_argument(
+        "--pages",
+        type=_count,
+        default=PAGES,
+        metavar="N",
+        help="draw the N most suspicious eyes in the report; default: %(default)s",
+    )
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="screen on this Dask cluster")
     add_screener_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from mrgpu.archive.cluster import cluster_pool
+    from mrgpu.archive.listing import Listing
+    from mrgpu.archive.local import local_pool
     from mrgpu.archive.run import screen_archive
+    from mrgpu.archive.work import Examiner, record_of
+    from mrgpu.device import usable_devices
 
-    counts = screen_archive(
-        open_screener(arguments), arguments.inputs, arguments.out, arguments.maps
-    )
-    print(", ".join(f"{counts[status]} {status}" for status in ("ok", "ungradable", "error")))
-    return 1 if counts["error"] else 0
+    out, device, scheduler = arguments.out, arguments.device, arguments.scheduler
+    listing = Listing(arguments.inputs, arguments.manifest, arguments.pattern)
+    # This process only checks the model and the settings. The workers open the devices.
+    screener = open_screener(argparse.Namespace(**{**vars(arguments), "device": "cpu"}))
+    model, threads = arguments.model and arguments.model.absolute(), screener.threads
+    pictures_in = out.absolute() if arguments.maps else None
+    examiner = Examiner(model, device, record_of(screener, model), pictures_in)
+    workers = cluster_pool(scheduler) if scheduler else local_pool(usable_devices(device), threads)
+    try:
+        with workers as pool:
+            summary = screen_archive(
+                listing,
+                examiner,
+                pool,
+                out,
+                Wanted(arguments.pages),
+                threads,
+                parquet=arguments.parquet,
+                key_file=arguments.key_file,
+            )
+    except KeyboardInterrupt:
+        logging.getLogger(__name__).warning("interrupted: repeat the command to go on")
+        raise
+    print(summary)
+    return 1 if summary.counts["error"] else 0
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a whole number from 0, got {text!r}")
+    return int(text)

@@ -1,0 +1,49 @@
+"""Workers on a Dask cluster. They must see the photographs under the same paths as this machine."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from typing import Any, TypeVar, cast
+
+from mrgpu.errors import MrgpuError
+
+_Result = TypeVar("_Result")
+_log = logging.getLogger(__name__)
+_RECOUNT_SECONDS = 10
+
+
+@contextmanager
+def cluster_pool(address: str) -> Iterator["ClusterPool"]:
+    try:
+        import distributed
+    except ImportError as error:
+        raise MrgpuError("--scheduler needs Dask: pip install 'mrgpu[dask]'") from error
+    dask: Any = distributed
+    try:
+        client = dask.Client(address, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise MrgpuError(f"cannot reach a Dask scheduler at {address}: {error}") from error
+    with client:
+        yield ClusterPool(client, dask.KilledWorker)
+
+
+class ClusterPool:
+    def __init__(self, client: Any, death: type[Exception]) -> None:
+        self.death = death
+        self._client = client
+        self._executor = client.get_executor(pure=False)
+        self._threads, self._counted = 0, float("-inf")
+
+    def threads(self) -> int:
+        """Workers come and go."""
+        if time.monotonic() - self._counted > _RECOUNT_SECONDS:
+            self._threads = sum(self._client.nthreads().values())
+            self._counted = time.monotonic()
+            if not self._threads:
+                _log.info("waiting for a Dask worker")
+        return max(1, self._threads)
+
+    def submit(self, function: Callable[[Any], _Result], item: Any) -> Future[_Result]:
+        return cast(Future[_Result], self._executor.submit(function, item))

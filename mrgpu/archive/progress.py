@@ -1,0 +1,26 @@
+"""Showing how far a run has come: a bar on a terminal, and plain lines in a log."""
+
+import logging
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+from tqdm import tqdm
+
+_Item = TypeVar("_Item")
+_log = logging.getLogger(__name__)
+_LOG_SECONDS = 30
+_LINE = "{n} of {total} {unit}s, {rate_noinv_fmt}, {remaining} left"
+
+
+def with_progress(items: Iterable[_Item], total: int, unit: str) -> Iterator[_Item]:
+    if total and sys.stderr.isatty():
+        yield from tqdm(items, total=total, unit=unit, smoothing=0.02)
+        return
+    started = logged = time.monotonic()
+    for done, item in enumerate(items, 1):
+        yield item
+        if (now := time.monotonic()) - logged >= _LOG_SECONDS or done == total:
+            _log.info(tqdm.format_meter(done, total, now - started, unit=unit, bar_format=_LINE))
+            logged = now

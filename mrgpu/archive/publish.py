@@ -1,0 +1,122 @@
+"""Writing the tables and the report from the ledger. A table appears whole or not at all."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
+from itertools import groupby
+from pathlib import Path
+
+from mrgpu import tables
+from mrgpu.archive.eyes import Eyes
+from mrgpu.archive.files import digest_of
+from mrgpu.archive.ledger import Ledger
+from mrgpu.archive.listing import OWN_FOLDERS
+from mrgpu.archive.local import local_pool
+from mrgpu.archive.pool import Pool
+from mrgpu.eye import rows
+from mrgpu.eye.grading import grade_patient
+from mrgpu.report import decisions
+from mrgpu.report.files import replacing
+from mrgpu.report.selection import Wanted
+from mrgpu.report.site import INDEX, Report
+
+_log = logging.getLogger(__name__)
+_RUNS = "runs.json"
+OUTPUTS = (
+    *(f"{name}.{suffix}" for name in tables.COLUMNS for suffix in ("csv", "parquet")),
+    *(INDEX, _RUNS, decisions.FOLDER, *OWN_FOLDERS),
+)
+"""Every name that mrgpu may write beside a ledger."""
+
+
+def publish(ledger: Ledger, wanted: Wanted, threads: int, pool: Pool | None = None) -> None:
+    """Write everything anew. Registration that is still to do runs on `pool`, or else here."""
+    reviews = decisions.Decisions(ledger.out)
+    eyes = Eyes(ledger, reviews)
+    with local_pool(["cpu"], threads) as own:
+        eyes.register(pool or own)
+    ledger.set_fact("published", "")
+    with (
+        Report(ledger.out, ledger.record, reviews, wanted, threads) as report,
+        _new_tables(ledger) as table,
+    ):
+        for (patient, _), graded in groupby(eyes.graded(), lambda g: (g[0].patient, g[0].visit)):
+            own_eyes = []
+            for eye, entries in graded:
+                table["images"].write(map(tables.image_row, entries))
+                table["lesions"].write(tables.lesion_rows(eye, entries))
+                table["eyes"].write([rows.eye_row(eye)])
+                report.add(eye, entries)
+                if patient:
+                    own_eyes.append(eye)
+            if patient:
+                table["patients"].write([rows.patient_row(grade_patient(own_eyes))])
+        for change in eyes.changes():
+            table["changes"].write([rows.change_row(change)])
+            table["lesion_changes"].write(rows.lesion_change_rows(change))
+    if not eyes.failures:
+        ledger.set_fact("published", _state(ledger, wanted))
+
+
+def is_published(ledger: Ledger, wanted: Wanted) -> bool:
+    """Whether `publish` would only write what is there already."""
+    return (
+        ledger.fact("published") == _state(ledger, wanted)
+        and (ledger.out / INDEX).exists()
+        and all(
+            _is_ours(ledger, ledger.out / f"{name}.{suffix}", latest=True)
+            for name in tables.COLUMNS
+            for suffix in ("csv", "parquet")[: 2 if ledger.fact("parquet") else 1]
+        )
+    )
+
+
+def write_runs(ledger: Ledger) -> None:
+    with replacing(ledger.out / _RUNS) as part:
+        part.write_text(json.dumps([asdict(run) for run in ledger.runs], indent=2) + "\n")
+
+
+def _state(ledger: Ledger, wanted: Wanted) -> str:
+    reviews = sorted(file.name for file in (ledger.out / decisions.FOLDER).glob("*"))
+    (screened,) = ledger.database.execute("SELECT max(run) FROM findings").fetchone()
+    digest = hashlib.sha256(ascii((wanted, reviews, screened)).encode())
+    for row in ledger.database.execute("SELECT * FROM photographs ORDER BY file"):
+        digest.update(ascii(row).encode())
+    return digest.hexdigest()
+
+
+@contextmanager
+def _new_tables(ledger: Ledger) -> Iterator[Mapping[str, tables.Table]]:
+    """No table is replaced until all are complete."""
+    with ExitStack() as renaming:
+        parts: dict[Path, Path] = {}
+
+        def part(name: str) -> Path:
+            path = ledger.out / name
+            parts[path] = renaming.enter_context(replacing(path))
+            return parts[path]
+
+        sources = {name: part(f"{name}.csv") for name in tables.COLUMNS}
+        with ExitStack() as writing:
+            opened = {n: writing.enter_context(tables.open_table(p, n)) for n, p in sources.items()}
+            yield opened
+        if ledger.fact("parquet"):
+            for name, table in opened.items():
+                tables.write_parquet(sources[name], table, part(f"{name}.parquet"))
+        for path, written in parts.items():
+            if path.exists() and not _is_ours(ledger, path):
+                kept = path.replace(path.with_stem(f"{path.stem}-edited-{digest_of(path)[:8]}"))
+                _log.warning("%s was edited, and is kept as %s", path, kept.name)
+            ledger.database.execute(
+                "REPLACE INTO outputs VALUES (?, ?)", [path.name, digest_of(written)]
+            )
+        ledger.database.commit()
+
+
+def _is_ours(ledger: Ledger, path: Path, latest: bool = False) -> bool:
+    query = "SELECT digest FROM outputs WHERE name = ? ORDER BY rowid DESC"
+    digests = [digest for (digest,) in ledger.database.execute(query, [path.name])]
+    return path.exists() and digest_of(path) in (digests[:1] if latest else digests)

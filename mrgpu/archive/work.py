@@ -1,0 +1,138 @@
+"""What a worker does with one photograph, on this machine or on a cluster."""
+
+import hashlib
+import platform
+import re
+import threading
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime
+from functools import lru_cache
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PIL import Image
+
+from mrgpu import __version__
+from mrgpu.archive.files import digest_of, stamp_of
+from mrgpu.archive.ledger import pack
+from mrgpu.errors import MrgpuError
+from mrgpu.finding import Finding
+from mrgpu.parallel import limit_libraries
+from mrgpu.record import RunRecord
+
+if TYPE_CHECKING:
+    from mrgpu.pipeline import Examination
+    from mrgpu.screener import Screener
+
+_LIBRARIES = ("numpy", "numba", "cv2", "onnxruntime", "PIL")
+_opening = threading.Lock()
+own_device: str | None = None
+"""The device that this process was given, if it is one of several local workers."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`finding` is packed for the ledger. An error has a `reason` and nothing else."""
+
+    status: str
+    reason: str = ""
+    finding: bytes = b""
+    digest: str = ""
+    pictures: str = ""
+    device: str = ""
+    laterality: str | None = None
+
+
+@dataclass(frozen=True)
+class Examiner:
+    """All that a worker needs to be sent. With `pictures_in`, it also draws under that folder."""
+
+    model: Path | None
+    device: str
+    record: RunRecord
+    pictures_in: Path | None = None
+
+    def __call__(self, file: Path) -> Outcome:
+        before = stamp_of(file)
+        finding, pictures, device = self.examine(file)
+        if finding.status == "error":
+            return Outcome("error", finding.reason)
+        try:
+            digest = digest_of(file)
+        except OSError as error:
+            return Outcome("error", error.strerror or str(error))
+        if stamp_of(file) != before:
+            return Outcome("error", "the file changed while it was being read")
+        packed = pack(replace(finding, path=""))
+        return Outcome(finding.status, "", packed, digest, pictures, device, finding.laterality)
+
+    def examine(self, file: Path) -> tuple[Finding, str, str]:
+        """The finding, the folder of its pictures, and the device."""
+        from mrgpu.screener import analyze
+
+        record = self.record
+        with _opening:
+            screener = _open_screener(
+                self.model,
+                own_device or self.device,
+                record.versions["mrgpu"],
+                record.model_sha256,
+                **record.settings,
+            )
+            pipeline = screener.batch_pipeline
+        finding, examination = analyze(pipeline, file)
+        out = self.pictures_in
+        pictures = _write_pictures(examination, finding, file, out) if out and examination else ""
+        return finding, pictures, screener.device
+
+
+def record_of(screener: "Screener", model: Path | None) -> RunRecord:
+    """The record of a run that begins now. Its devices are filled in as they report."""
+    settings, provenance = screener.settings, screener.model.provenance
+    versions = {"mrgpu": __version__, "python": platform.python_version()}
+    return RunRecord(
+        started=datetime.now(UTC).isoformat(timespec="seconds"),
+        versions=versions | {name: import_module(name).__version__ for name in _LIBRARIES},
+        model_sha256=_model_digest(model),
+        trained_on=provenance.trained_on,
+        credit=provenance.credit,
+        settings=asdict(settings),
+        device="",
+        thresholds=screener.model.thresholds[settings.method][settings.operating_point],
+    )
+
+
+def _model_digest(model: Path | None) -> str:
+    from mrgpu.model.store import DEFAULT_MODEL
+
+    return digest_of(model or DEFAULT_MODEL)
+
+
+@lru_cache(maxsize=1)
+def _open_screener(
+    model: Path | None, device: str, version: str, digest: str, **settings: Any
+) -> "Screener":
+    from mrgpu.screener import Screener
+
+    if version != __version__:
+        raise MrgpuError(f"a worker has mrgpu {__version__}, but the run began with {version}")
+    screener = Screener(model, device, threads=1, **settings)
+    if _model_digest(model) != digest:
+        raise MrgpuError("a worker's model file differs from the one that the run began with")
+    limit_libraries()
+    return screener
+
+
+def _write_pictures(examination: "Examination", finding: Finding, file: Path, out: Path) -> str:
+    from mrgpu.pictures import draw_pictures
+
+    name = re.sub(r"[^\w.-]", "_", file.name)[:50]
+    folder = f"maps/{name}-{hashlib.sha256(bytes(file)).hexdigest()[:12]}"
+    try:
+        (out / folder).mkdir(parents=True, exist_ok=True)
+        for name, pixels in draw_pictures(examination, finding):
+            Image.fromarray(pixels).save(out / folder / name, quality=90, compress_level=1)
+    except OSError as error:
+        raise MrgpuError(f"cannot write {out / folder}: {error.strerror or error}") from error
+    return folder
