@@ -1,0 +1,203 @@
+"""Running every stage over held-out photographs, and scoring each against its labels."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from mrgpu.device import open_backend, thread_budget
+from mrgpu.errors import UngradableError, UnreadableImageError
+from mrgpu.evaluation.curves import ROC_LEVELS, Floats, binned
+from mrgpu.evaluation.lesions import TrueLesions
+from mrgpu.evaluation.plan import Plan
+from mrgpu.evaluation.results import FUSED, Overlap, Result
+from mrgpu.evaluation.truth import Truth, tally
+from mrgpu.fusion import SIGNS, fuse
+from mrgpu.model.parts import Model
+from mrgpu.options import METHODS, OPERATING_POINTS
+from mrgpu.parallel import ordered_map
+from mrgpu.pipeline import Pipeline, Settings
+from mrgpu.retina.landmarks import USUAL_DISC_DIAMETER, find_landmarks
+from mrgpu.retina.quality import check_quality
+from mrgpu.retina.retina import Retina
+from mrgpu.retina.scale import read_retina
+from mrgpu.retina.vessels import vessel_map
+from mrgpu.signs import discoloration, hemorrhage, whitening
+from mrgpu.signs.blobs import region_means
+from mrgpu.signs.detector import Detection, Detector, unit_cover
+from mrgpu.simulation import Scene, simulate
+from mrgpu.training.records import Record
+
+Fold = tuple[Model, Sequence[Record]]
+"""A model, and the records to test it on."""
+
+# Each sign's splats or segments, and the pixels in the smallest lesion that it would report.
+_UNITS = {
+    "hemorrhage": (hemorrhage.units, hemorrhage.MIN_AREA),
+    "whitening": (whitening.units, whitening.MIN_AREA),
+    "discoloration": (discoloration.units, discoloration.MIN_LENGTH),
+}
+# Taken in turn: each sign alone is the hardest case, and every third has sham edits only.
+_SIMULATED = ((), SIGNS[:1], SIGNS[1:2], (), SIGNS[2:], SIGNS[:2], (), SIGNS[1:], SIGNS[::2])
+_HEADS = {"orange_vessel": "discoloration", "white_vessel": "discoloration"}
+_SIMULATION_STREAM = 2017  # keeps these simulations apart from training's
+
+_Detections = dict[tuple[str, str], Detection]
+
+
+def measure_folds(folds: Iterable[Fold], plan: Plan) -> Iterator[Result]:
+    backend, threads = open_backend(plan.device, 1), thread_budget(plan.threads)
+    made = 0
+    for fold, (model, records) in enumerate(folds, 1):
+        jobs = []
+        pipeline = Pipeline(backend, model, Settings())
+        for record in records:
+            turns = range(made, made + plan.simulations * (record.diseased is False))
+            made += len(turns)
+            jobs.append(partial(_measure, pipeline, Result(record, fold), plan, turns))
+        results = ordered_map(backend.admit, jobs, threads)
+        yield from tqdm(results, f"testing fold {fold}", len(jobs), leave=False, mininterval=1)
+
+
+def _measure(pipeline: Pipeline, result: Result, plan: Plan, turns: range) -> Result:
+    record = result.record
+    try:
+        retina = read_retina(pipeline.backend, record.image, pipeline.network, record.field_degrees)
+        check_quality(retina)
+    except UngradableError as error:
+        return replace(result, status="ungradable", reason=str(error))
+    except UnreadableImageError as error:
+        return replace(result, status="error", reason=str(error))
+    result, found = _screen(pipeline, retina, result)
+    truth: dict[str, bool | None] = {}
+    overlaps, neighbors = {}, {}
+    for sign, detector in pipeline.detectors.items():
+        if sign in record.masks:
+            marked = Truth(record, sign, retina.view)
+            truth[sign] = marked.present
+            overlaps |= _overlaps(detector, retina, record, marked, found)
+            if isinstance(detector, hemorrhage.HemorrhageDetector):
+                neighbors = _sweep_neighbors(detector, retina, marked, plan.neighbors)
+    truth[FUSED] = record.diseased
+    return replace(
+        result,
+        seen=record.digest in pipeline.model.provenance.photographs,
+        truth={name: value for name, value in truth.items() if value is not None},
+        overlaps=overlaps,
+        neighbors=neighbors,
+        vessels=_vessels(retina, record),
+        landmarks=_landmarks(retina, record),
+        simulations=tuple(_simulations(pipeline, retina, result, plan.seed, turns)),
+    )
+
+
+def _screen(pipeline: Pipeline, retina: Retina, result: Result) -> tuple[Result, _Detections]:
+    """Every stage's scores, and every method's decisions."""
+    detectors, model = pipeline.detectors, pipeline.model
+    found = {
+        (sign, stage): detector.detect(retina, stage)
+        for sign, detector in detectors.items()
+        for stage in detector.stages
+    }
+    scores = {key: detection.score for key, detection in found.items()}
+    flags = {}
+    for method in METHODS:
+        own = {
+            sign: scores[sign, detector.stage_of_method[method]]
+            for sign, detector in detectors.items()
+            if method in detector.stage_of_method
+        }
+        for point in OPERATING_POINTS:
+            verdict = fuse(model, method, point, own)
+            scores[FUSED, method] = verdict.score
+            flags[FUSED, method, point] = bool(verdict.signs)
+            flags |= {(sign, method, point): sign in verdict.signs for sign in own}
+    counts = {key: len(detection.blobs) for key, detection in found.items()}
+    return replace(result, scores=scores, counts=counts, flags=flags), found
+
+
+def _overlaps(
+    detector: Detector, retina: Retina, record: Record, truth: Truth, found: _Detections
+) -> dict[tuple[str, str], Overlap]:
+    backend, sign = retina.backend, detector.sign
+    neutral = ~truth.judged & (retina.view.mask > 0)
+    if sign == "hemorrhage" and record.masks.get("microaneurysm"):
+        neutral |= Truth(record, "microaneurysm", retina.view).cover > 127
+    lesions = TrueLesions((truth.cover > 127) & truth.judged, neutral)
+    units, min_area = _UNITS[sign]
+    classes = _unit_classes(retina, sign, truth)
+    overlaps = {}
+    for stage in detector.stages:
+        detection, cutoff = found[sign, stage], detector.model.cutoffs[f"{sign}/{stage}"]
+        plane, blobs = backend.download(detection.map), detection.blobs
+        unit_scores = region_means(backend, retina.shared(units).regions, detection.map)
+        overlaps[sign, stage] = Overlap(
+            truth.pixels(plane, cutoff),
+            tally(unit_scores, classes, cutoff, ROC_LEVELS),
+            lesions.sweep(plane, min_area),
+            lesions.match(backend.download(blobs.labels), blobs.numbers),
+        )
+    return overlaps
+
+
+def _unit_classes(retina: Retina, sign: str, truth: Truth) -> NDArray[Any]:
+    """(2, units): which splats or segments are negative, and which lie mostly in the mask."""
+    units = retina.shared(_UNITS[sign][0])
+    positive, judged = (
+        unit_cover(retina.backend, units, plane) > 0.5
+        for plane in (truth.cover, truth.judged * np.uint8(255))
+    )
+    return np.array([~positive & judged, positive & judged])
+
+
+def _sweep_neighbors(
+    detector: hemorrhage.HemorrhageDetector, retina: Retina, truth: Truth, values: Sequence[int]
+) -> dict[int, NDArray[np.float32]]:
+    classes = _unit_classes(retina, detector.sign, truth)
+    votes = {k: retina.backend.download(detector.vote(retina, k)) for k in values}
+    return {k: binned(votes[k], classes, ROC_LEVELS) for k in values}
+
+
+def _vessels(retina: Retina, record: Record) -> Floats | None:
+    if not record.masks.get("vessels"):
+        return None
+    plane = retina.backend.download(retina.shared(vessel_map))
+    return Truth(record, "vessels", retina.view).pixels(plane, 0.5).confusion
+
+
+def _landmarks(retina: Retina, record: Record) -> dict[str, bool]:
+    """Whether each marked center was found within the radius of a usual disc."""
+    hits = {}
+    for name, point in record.points.items():
+        found = getattr(retina.shared(find_landmarks), name)
+        true = retina.view.frame.to_working(np.array(point))
+        hits[name] = found is not None and math.dist(found, true) <= USUAL_DISC_DIAMETER / 2
+    return hits
+
+
+def _simulations(
+    pipeline: Pipeline, retina: Retina, real: Result, seed: int, turns: range
+) -> Iterator[Result]:
+    if not turns:
+        return
+    landmarks = retina.shared(find_landmarks)
+    vessels = retina.backend.download(retina.probability("vessels")) > 0.5
+    scene = Scene(retina.view, vessels.view(np.uint8), landmarks.disc, landmarks.fovea)
+    for turn in turns:
+        rng = real.record.random(_SIMULATION_STREAM, seed, turn)
+        made = simulate(scene, _SIMULATED[turn % len(_SIMULATED)], rng)
+        shown = {_HEADS.get(head, head) for head in made.covers}
+        truth = {sign: sign in shown for sign in SIGNS} | {FUSED: bool(shown)}
+        result = Result(real.record, real.fold, truth=truth)
+        edited = Retina(retina.backend, replace(retina.view, pixels=made.pixels), pipeline.network)
+        try:
+            check_quality(edited)
+        except UngradableError as error:
+            yield replace(result, status="ungradable", reason=str(error))
+        else:
+            yield _screen(pipeline, edited, result)[0]
