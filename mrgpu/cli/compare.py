@@ -30,6 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
     from mrgpu.eye.change_picture import draw_change
     from mrgpu.eye.layout import lay_out
     from mrgpu.identity import Entry, Identity
+    from mrgpu.tables import open_table
 
     summary, lesions, picture = outputs = [arguments.out / name for name in _OUTPUTS]
     for path in outputs:
@@ -48,8 +49,10 @@ def run(arguments: argparse.Namespace) -> int:
     if change.reason:
         raise MrgpuError(change.reason)
     arguments.out.mkdir(parents=True, exist_ok=True)
-    _write(summary, rows.CHANGE_COLUMNS, [rows.change_row(change)])
-    _write(lesions, rows.LESION_CHANGE_COLUMNS, list(rows.lesion_change_rows(change)))
+    with open_table(summary, summary.stem) as table:
+        table.write([rows.change_row(change)])
+    with open_table(lesions, lesions.stem) as table:
+        table.write(rows.lesion_change_rows(change))
     Image.fromarray(draw_change(change, degrees)).save(picture, quality=92)
     for each in change.left_out:
         logging.getLogger(__name__).warning("left out %s: %s", each.path, each.reason)
@@ -66,12 +69,3 @@ def _photographs(given: Path) -> list[Path]:
         raise MrgpuError(f"no photographs in {given}")
     check_count(len(files))
     return files
-
-
-def _write(path: Path, columns: tuple[str, ...], rows: list[dict[str, object]]) -> None:
-    import csv
-
-    from mrgpu.tables import cell
-
-    with path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([columns, *([cell(row[c]) for c in columns] for row in rows)])

@@ -27,7 +27,7 @@ def run(arguments: argparse.Namespace) -> int:
     from mrgpu.device import thread_budget
     from mrgpu.eye.layout import Atlas
     from mrgpu.eye.mosaic import blend
-    from mrgpu.retina.frame import read_view
+    from mrgpu.eye.reading import Reading
 
     files, out = list(dict.fromkeys(arguments.images)), arguments.out
     if len(files) < 2:
@@ -38,12 +38,12 @@ def run(arguments: argparse.Namespace) -> int:
         raise MrgpuError(f"{out} already exists: choose another --out")
     limit_libraries()
     threads = thread_budget(arguments.threads)
-    layout = Atlas(dict(enumerate(files)), None, threads).layout()
+    layout = Atlas(dict(enumerate(map(Reading, files))), threads).layout()
     left_out = [f"{files[number]}: {reason}" for number, reason in layout.reasons]
     placed = dict(layout.groups[0])
     if len(placed) < 2:
         raise MrgpuError("\n  ".join(["no two of the photographs can be joined", *left_out]))
-    views = [read_view(files[number]) for number in placed]
+    views = [Reading(files[number]).view() for number in placed]
     mosaic = blend(views, list(placed.values()), _LONGEST, threads)
     out.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(mosaic.pixels).save(out, compress_level=1, **_jpeg_options(out))

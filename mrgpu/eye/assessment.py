@@ -34,7 +34,7 @@ def assess_eye(
     side = identity.eye or (sides.pop() if len(sides) == 1 else "")
     charts, verdicts = [], []
     for group in layout.groups:
-        fields = tuple(_place(number, entries[number], warp) for number, warp in group)
+        fields = tuple(place(number, entries[number], warp) for number, warp in group)
         landmarks = _landmarks(fields, findings, side)
         seen = [lesion for field in fields for lesion in _sightings(field, findings)]
         merged = merge(seen, fields, landmarks.disc_diameter_px)
@@ -57,9 +57,12 @@ def assess_eye(
     return grade_eye(eye, charts, (sign for sign in SIGNS if sign in signs))
 
 
-def _place(number: int, entry: Entry, warp: Warp) -> Placement:
-    outline = move_outline(entry.finding.field_outline, warp)
-    return Placement(number, entry.finding.path, str(entry.file), outline, warp)
+def place(number: int, entry: Entry, warp: Warp) -> Placement:
+    finding = entry.finding
+    assert finding.disc_diameter_px, "a gradable finding has a unit of size"
+    span = float(np.ptp(finding.field_outline, axis=0).max() / finding.disc_diameter_px)
+    outline = move_outline(finding.field_outline, warp)
+    return Placement(number, finding.path, str(entry.file), outline, warp, span)
 
 
 def _sightings(field: Placement, findings: Sequence[Finding]) -> Iterator[EyeLesion]:
@@ -79,9 +82,8 @@ def _landmarks(fields: Sequence[Placement], findings: Sequence[Finding], side: s
         if finding.disc_x is not None and finding.disc_y is not None:
             spot = finding.disc_x, finding.disc_y
             discs.append(_moved(spot, field.warp))
-        assert finding.disc_diameter_px, "a gradable finding has a unit of size"
         growth = 1 if field.warp == Warp() else abs(field.warp.area_scale([spot])[0]) ** 0.5
-        diameters.append(float(finding.disc_diameter_px * growth))
+        diameters.append(float((finding.disc_diameter_px or 0) * growth))
         if finding.disc_x is not None:
             measured.append(diameters[-1])
     return Landmarks(

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -12,6 +11,7 @@ from mrgpu.errors import MrgpuError
 from mrgpu.eye.layout import APART, Atlas
 from mrgpu.eye.likeness import looks_unchanged
 from mrgpu.eye.overlap import overlapping
+from mrgpu.eye.reading import Reading
 from mrgpu.eye.results import Change, Eye, LesionChange, Unplaced
 from mrgpu.eye.shapes import Grid, polygon_of
 from mrgpu.eye.visit import Visit, place_visits
@@ -31,7 +31,7 @@ def compare_eyes(
             return replace(change, reason=f"the {name} visit is ungradable: {eye.reason}")
     fields = [field for eye in (before, after) for chart in eye.charts for field in chart.fields]
     try:
-        atlas = Atlas({n: Path(f.file) for n, f in enumerate(fields)}, field_degrees, threads)
+        atlas = Atlas({n: Reading.of(f, field_degrees) for n, f in enumerate(fields)}, threads)
         if atlas.failures:
             number, reason = next(iter(atlas.failures.items()))
             raise MrgpuError(f"{fields[number].path}: {reason}")

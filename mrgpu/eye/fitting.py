@@ -13,7 +13,7 @@ import numpy as np
 from mrgpu.eye.warp import DEGREES, Points, Warp, terms
 
 _NOISE = 0.002  # of a point, in field radii, as are the terms' sizes
-_USUAL_SIZE = np.array([1e3, 1e3, 0.04, 0.008])[DEGREES]
+_USUAL_SIZE = np.array([1e3, 1e3, 0.1, 0.005])[DEGREES]
 _PENALTY = np.diag((_NOISE / _USUAL_SIZE) ** 2)
 _STAY = np.diag((DEGREES <= 1) * (_NOISE / 0.05) ** 2)  # holds a fit to few points near its start
 

@@ -8,15 +8,15 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components, shortest_path
 
 from mrgpu.errors import MrgpuError, UngradableError, UnreadableImageError
+from mrgpu.eye.assessment import place
 from mrgpu.eye.fitting import Match, align
 from mrgpu.eye.matching import RegistrationError, match_sketches
+from mrgpu.eye.reading import Reading
 from mrgpu.eye.results import Layout
 from mrgpu.eye.sketch import Sketch, make_sketch
 from mrgpu.eye.warp import Warp
 from mrgpu.identity import Entry
 from mrgpu.parallel import ordered_map
-from mrgpu.read import Source
-from mrgpu.retina.frame import read_view
 
 MAX_PHOTOGRAPHS = 64
 """Every pair is tried, so the time grows with the square of their number."""
@@ -31,11 +31,15 @@ def lay_out(
     entries: Sequence[Entry], field_degrees: float | None = None, threads: int = 1
 ) -> Layout:
     """The layout of an eye's gradable photographs. Each is in a group, if only of its own."""
-    files = {n: entry.file for n, entry in enumerate(entries) if entry.finding.status == "ok"}
+    files = {
+        number: Reading.of(place(number, entry, Warp()), field_degrees)
+        for number, entry in enumerate(entries)
+        if entry.finding.status == "ok"
+    }
     if len(files) < 2:
         return Layout(tuple(((number, Warp()),) for number in files))
     try:
-        return Atlas(files, field_degrees, threads).layout()
+        return Atlas(files, threads).layout()
     except MrgpuError as error:
         alone = tuple(((number, Warp()),) for number in files)
         return Layout(alone, tuple((number, str(error)) for number in list(files)[1:]))
@@ -51,9 +55,7 @@ def check_count(count: int) -> None:
 class Atlas:
     """Numbered photographs: their `sketches` and `matches`, and the `failures` to read them."""
 
-    def __init__(
-        self, sources: Mapping[int, Source], field_degrees: float | None, threads: int
-    ) -> None:
+    def __init__(self, sources: Mapping[int, Reading], threads: int) -> None:
         check_count(len(sources))
         self.numbers = list(sources)
         self.sketches: dict[int, Sketch] = {}
@@ -62,7 +64,7 @@ class Atlas:
 
         def sketch(number: int) -> Sketch | str:
             try:
-                return make_sketch(read_view(sources[number], field_degrees))
+                return make_sketch(sources[number].view())
             except (UngradableError, UnreadableImageError) as error:
                 return str(error)
 
@@ -78,16 +80,16 @@ class Atlas:
 
     def layout(self) -> Layout:
         """The largest group is the main one. Each is framed by its most central photograph."""
-        place = {number: index for index, number in enumerate(self.numbers)}
-        distances = np.zeros((len(place),) * 2)
+        row = {number: index for index, number in enumerate(self.numbers)}
+        distances = np.zeros((len(row),) * 2)
         for (fixed, moving), match in self.matches.items():
-            distances[place[fixed], place[moving]] = 1 + 1 / len(match.fixed)
+            distances[row[fixed], row[moving]] = 1 + 1 / len(match.fixed)
         paths = shortest_path(distances, directed=False)
         remoteness = np.nan_to_num(paths, posinf=0).sum(1).round(9)
         count, labels = connected_components(distances, directed=False)
-        groups = [[n for n in place if labels[place[n]] == label] for label in range(count)]
+        groups = [[n for n in row if labels[row[n]] == label] for label in range(count)]
         groups.sort(key=lambda group: (-len(group), group[0] in self.failures))
-        anchors = [min(group, key=lambda n: remoteness[place[n]]) for group in groups]
+        anchors = [min(group, key=lambda n: remoteness[row[n]]) for group in groups]
         return Layout(
             tuple(tuple(self.warps(*each).items()) for each in zip(groups, anchors, strict=True)),
             tuple((n, self.failures.get(n, APART)) for group in groups[1:] for n in group),

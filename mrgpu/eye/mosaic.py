@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from pathlib import Path
 from typing import Any
 
 import cv2
@@ -11,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mrgpu.errors import MrgpuError
+from mrgpu.eye.reading import Reading
 from mrgpu.eye.results import Placement
 from mrgpu.eye.shapes import Grid
 from mrgpu.eye.warp import Points, Warp, pull
 from mrgpu.parallel import ordered_map
-from mrgpu.retina.frame import View, read_view
+from mrgpu.retina.frame import View
 
 _MARGIN = 16  # working pixels of surround
 _SAMPLE = 4  # pixels between those that exposure is measured on
@@ -49,7 +49,7 @@ def read_views(fields: Sequence[Placement], field_degrees: float | None) -> list
     views = []
     for field in fields:
         try:
-            views.append(read_view(Path(field.file), field_degrees))
+            views.append(Reading.of(field, field_degrees).view())
         except MrgpuError as error:
             raise MrgpuError(f"{field.path}: {error}") from None
     return views

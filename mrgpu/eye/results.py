@@ -28,6 +28,7 @@ class Placement:
     """An eye's `photograph`, by number. `path` is its finding's, and `file` is where to read it.
 
     `warp` takes its own pixels to the chart's frame, where `outline` is the edge of its field.
+    `span_dd` is that field's width in disc diameters.
     """
 
     photograph: int
@@ -35,6 +36,7 @@ class Placement:
     file: str
     outline: Outline = field(repr=False)
     warp: Warp = field(default=Warp(), repr=False)
+    span_dd: float = 0.0
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,125 @@
+"""Fields cut from a real photograph, as another camera position would have shown them."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from PIL import Image
+from scipy.optimize import brentq
+
+from mrgpu.eye.assessment import assess_eye
+from mrgpu.eye.layout import lay_out
+from mrgpu.identity import Entry, Identity
+from mrgpu.simulation import Scene, add_blots
+
+
+@dataclass
+class Field:
+    """A round field of `size` pixels that shows `radius` source pixels around `center`."""
+
+    center: np.ndarray
+    radius: float
+    turn: float
+    bend: np.ndarray
+    barrel: float
+    size: int = 800
+
+    def to_source(self, points):
+        unit = (np.asarray(points, float) - (self.size - 1) / 2) / (0.48 * self.size)
+        x, y = unit[..., 0], unit[..., 1]
+        bent = unit * (1 + self.barrel * (x * x + y * y - 1))[..., None]
+        bent += np.stack([x * x, x * y, y * y], -1) @ self.bend
+        cos, sin = np.cos(self.turn), np.sin(self.turn)
+        return bent @ np.array([[cos, sin], [-sin, cos]]) * self.radius + self.center
+
+    def from_source(self, points):
+        found = np.full(np.shape(points), self.size / 2)
+        back = np.linalg.inv(self.to_source(found[:1] + np.eye(2)) - self.to_source(found[:1]))
+        for _ in range(60):
+            found = np.clip(found + (points - self.to_source(found)) @ back, -99, self.size + 99)
+        return found
+
+    def shows(self, points, share=1.0):
+        return np.hypot(*(points - (self.size - 1) / 2).T) < share * 0.48 * self.size
+
+    def photograph(self, source, rng, blur=0.0, noise=2.0):
+        """With its own exposure, color balance, vignette, slope of light and noise."""
+        coarse = np.stack(np.meshgrid(*[(np.arange(self.size // 4) + 0.5) * 4 - 0.5] * 2), 2)
+        where = cv2.resize(self.to_source(coarse).astype(np.float32), (self.size,) * 2)
+        pixels = cv2.remap(source, where, None, cv2.INTER_LINEAR).astype(np.float32)
+        if blur:
+            pixels = cv2.GaussianBlur(pixels, (0, 0), blur)
+        y, x = (np.indices((self.size,) * 2, np.float32) - (self.size - 1) / 2) / (0.48 * self.size)
+        light = (1 - rng.uniform(0, 0.35) * (x * x + y * y)) * (1 + rng.uniform(-0.2, 0.2) * x)
+        pixels *= light[..., None] * np.float32(rng.uniform(0.65, 1.1) * rng.uniform(0.92, 1.08, 3))
+        pixels += noise * rng.standard_normal(pixels.shape, np.float32)
+        return (pixels.clip(0, 255) * (x * x + y * y < 1)[..., None]).astype(np.uint8)
+
+
+def random_field(rng, center, radius, bend=0.025, turn=0.25, size=800):
+    return Field(
+        np.asarray(center, float),
+        radius * rng.uniform(0.97, 1.03),
+        rng.uniform(-turn, turn),
+        rng.uniform(-bend, bend, (3, 2)),
+        rng.uniform(-bend, bend),
+        size,
+    )
+
+
+def spacing(overlap):
+    """The distance, in radii, at which two circles share that much of their area."""
+    return brentq(
+        lambda d: np.arccos(d / 2) - d / 4 * np.sqrt(4 - d * d) - overlap * np.pi / 2, 0, 2
+    )
+
+
+def errors(warp, fixed, moving, overlap_only=True):
+    """Of a grid of the moving field's points, in working pixels: the field is 1200 across."""
+    points = np.stack(np.meshgrid(*[np.linspace(0, moving.size, 30)] * 2), 2).reshape(-1, 2)
+    points = points[moving.shows(points)]
+    if overlap_only:
+        points = points[fixed.shows(fixed.from_source(moving.to_source(points)))]
+    miss = fixed.to_source(warp.apply(points)) - moving.to_source(points)
+    return np.hypot(*miss.T) * 600 / fixed.radius
+
+
+def cut_pair(source, overlap, rng):
+    """Two fields, side by side in a source that its retina fills, that share `overlap`."""
+    apart, middle = spacing(overlap), np.array(source.shape[1::-1]) / 2
+    radius = 0.47 * source.shape[1] / (1 + apart / 2)
+    angle = rng.uniform(-0.4, 0.4)
+    step = np.array([np.cos(angle), np.sin(angle)]) * apart * radius / 2
+    return [random_field(rng, middle + side * step, radius) for side in (-1, 1)]
+
+
+def cut_ring(source, count, rng, share=0.33):
+    """Fields around the source's middle, each with a radius of that `share` of its width."""
+    middle, width = np.array(source.shape[1::-1]) / 2, source.shape[1]
+    turns = np.exp(2j * np.pi * np.arange(count) / count) * (0.48 - share) * width
+    return [random_field(rng, middle + np.array([z.real, z.imag]), share * width) for z in turns]
+
+
+def save(folder, photographs):
+    folder.mkdir(exist_ok=True)
+    files = [folder / f"{number}.jpg" for number in range(len(photographs))]
+    for file, pixels in zip(files, photographs, strict=True):
+        Image.fromarray(pixels).save(file, quality=92)
+    return files
+
+
+def with_blots(view, count, rng):
+    """The view's pixels with simulated hemorrhages, and their 0/1 mask."""
+    simulated = add_blots(Scene(view, np.zeros_like(view.mask), None, None), count, rng)
+    return simulated.pixels, (simulated.covers["hemorrhage"] > 127).astype(np.uint8)
+
+
+def screen_eye(screener, files, visit=""):
+    entries = [Entry(f, Identity("p", "left", visit), screener.analyze(f)) for f in files]
+    return assess_eye(entries, lay_out(entries), screener.model.thresholds["default"]["specific"])
+
+
+def blots_shown(mask, fields):
+    """How many of the mask's blots have their center in some field."""
+    centers = cv2.connectedComponentsWithStats(mask)[3][1:]
+    return int(np.any([field.shows(field.from_source(centers)) for field in fields], 0).sum())

@@ -1,0 +1,47 @@
+"""Findings made by hand. A disc is 100 px across, and a field 800."""
+
+from pathlib import Path
+
+import numpy as np
+
+from mrgpu.eye.warp import Warp
+from mrgpu.finding import Finding, Lesion
+from mrgpu.identity import Entry, Identity
+
+THRESHOLDS = {"hemorrhage": 0.5, "whitening": 0.5, "discoloration": 0.5, "mr": 0.9}
+SIGNS = ("hemorrhage", "whitening", "discoloration")
+
+
+def circle(x, y, radius):
+    angles = np.linspace(0, 2 * np.pi, 48, endpoint=False)
+    return tuple(zip(x + radius * np.cos(angles), y + radius * np.sin(angles), strict=True))
+
+
+def spot(x, y, radius=10, kind="hemorrhage", trait=""):
+    area = round(np.pi * radius**2)
+    return Lesion(kind, x, y, area, 1.0, trait, "#801010", outline=circle(x, y, radius))
+
+
+def entry(lesions=(), name="a.jpg", eye="right", **fields):
+    """A right eye. A sign is found where its lesions pass 200 pixels."""
+    masses = {s: sum(each.area_px for each in lesions if each.kind == s) for s in SIGNS}
+    signs = tuple(sign for sign in SIGNS if masses[sign] > 200)
+    usual = {
+        "result": "signs_found" if signs else "no_signs",
+        "signs": signs,
+        "mr_score": 0.5 * bool(signs),
+        **{f"{sign}_score": mass / (mass + 200) for sign, mass in masses.items()},
+        **{"disc_x": 650.0, "disc_y": 400.0, "fovea_x": 400.0, "fovea_y": 400.0},
+        "disc_diameter_px": 100.0,
+        "lesions": tuple(lesions),
+        "field_outline": circle(400, 400, 400),
+    }
+    return Entry(Path(name), Identity("p", eye, "1"), Finding(name, "ok", **usual | fields))
+
+
+def ungradable(name="bad.jpg", eye="right"):
+    return Entry(Path(name), Identity("p", eye, "1"), Finding(name, "ungradable", "too dark"))
+
+
+def shift(x, y=0.0, zoom=1.0):
+    return Warp(weights=((x, y), (zoom, 0.0), (0.0, zoom)))

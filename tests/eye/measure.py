@@ -1,0 +1,120 @@
+"""Prints the figures of docs/eyes.md: `python -m tests.eye.measure DATA [PART...]`."""
+
+import sys
+import tempfile
+import time
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+
+from mrgpu import Screener, register
+from mrgpu.cli.arguments import limit_libraries
+from mrgpu.eye.assessment import assess_eye
+from mrgpu.eye.change import compare_eyes
+from mrgpu.eye.layout import Atlas
+from mrgpu.eye.mosaic import blend
+from mrgpu.eye.reading import Reading
+from mrgpu.eye.registration import RegistrationError
+from mrgpu.retina.frame import read_view
+from tests.eye import fields as cut
+from tests.eye.findings import THRESHOLDS, entry, spot
+
+
+def spread(data, folder, count):
+    files = sorted((data / folder / "images").iterdir())
+    return [files[i] for i in np.linspace(0, len(files) - 1, count).astype(int)]
+
+
+def pairs(data, folder):
+    files = [*spread(data, "idrid-lesions", 6), *spread(data, "hrf", 4), *spread(data, "chase", 2)]
+    sources = [read_view(file, 76).pixels for file in files]
+    for overlap, blur, noise in ((0.6, 0, 2), (0.25, 0, 2), (0.25, 2, 4)):
+        rng, means, times = np.random.default_rng(blur), [], []
+        for source in sources:
+            two = cut.cut_pair(source, overlap, rng)
+            saved = cut.save(
+                folder,
+                [two[0].photograph(source, rng), two[1].photograph(source, rng, blur, noise)],
+            )
+            start = time.process_time()
+            try:
+                warp = register(*saved)
+            except RegistrationError:
+                continue
+            times.append(time.process_time() - start)
+            means.append([cut.errors(warp, *two, only).mean() for only in (True, False)])
+        print(
+            f"overlap {overlap}, blur {blur}: {len(means)} of {len(sources)} registered; mean "
+            f"error in the overlap and over the field {np.mean(means, 0).round(2)}, worst pair "
+            f"{np.max(means, 0).round(2)}; median {np.median(times):.2f} CPU-s"
+        )
+
+
+def strangers(data, _folder):
+    files = [*spread(data, "idrid-grades", 16), *spread(data, "hrf", 8), *spread(data, "chase", 6)]
+    atlas = Atlas(dict(enumerate(map(Reading, files))), 1)
+    print(f"{len(atlas.matches)} matches in {len(list(combinations(atlas.sketches, 2)))} pairs")
+
+
+def fourteen(data, folder):
+    rng, source = np.random.default_rng(0), read_view(data / "hrf/images/01_h.jpg", 76).pixels
+    ring = [*cut.cut_ring(source, 4, rng, 0.3), *cut.cut_ring(source, 10, rng, 0.24)]
+    readings = [
+        Reading(file) for file in cut.save(folder, [f.photograph(source, rng) for f in ring])
+    ]
+    start = time.process_time()
+    placed = dict(Atlas(dict(enumerate(readings)), 1).layout().groups[0])
+    middle = time.process_time()
+    blend([readings[number].view() for number in placed], list(placed.values()), 6000)
+    end = time.process_time()
+    print(f"{len(placed)} placed in {middle - start:.1f} CPU-s, blended in {end - middle:.1f}")
+    one = [entry([spot(300, 300), spot(500, 300), spot(400, 280, 20, "whitening")])]
+    for _ in range(500):
+        assess_eye(one, None, THRESHOLDS)
+    print(f"an eye of one photograph: {(time.process_time() - end) * 2:.1f} CPU-ms")
+
+
+def counts(data, folder):
+    screener = Screener(device="cpu", threads=1)
+    for number, count in enumerate((8, 20, 40), 1):
+        rng = np.random.default_rng(number)
+        view = read_view(data / f"hrf/images/0{number}_h.jpg")
+        source, mask = cut.with_blots(view, count, rng)
+        ring = cut.cut_ring(source, 4, rng, 0.38)
+        files = cut.save(folder, [field.photograph(source, rng) for field in ring])
+        eye = cut.screen_eye(screener, files)
+        sightings = sum(len(x.sightings) for x in eye.charts[0].lesions if x.kind == "hemorrhage")
+        main = eye.charts[0].fields[0]
+        found = [(x.x, x.y) for x in eye.charts[0].lesions if x.kind == "hemorrhage"]
+        x, y = np.rint(ring[main.photograph].to_source(found)).astype(int).T
+        clear = [field.photograph(view.pixels, rng) for field in ring[:1]]
+        healed = compare_eyes(eye, cut.screen_eye(screener, cut.save(folder / "later", clear)))
+        print(
+            f"{cut.blots_shown(mask, ring)} blots: counted {eye.grades['hemorrhages'].value} "
+            f"from {sightings} sightings, {mask[y, x].sum()} of them on a blot; with the "
+            f"{cut.blots_shown(mask, ring[:1])} blots of one field gone:",
+            healed.counts("hemorrhage"),
+        )
+
+
+def unchanged(data, folder):
+    screener = Screener(device="cpu", threads=1)
+    for number, file in enumerate(spread(data, "idrid-lesions", 6)):
+        rng, source = np.random.default_rng(number), read_view(file, 76).pixels
+        two = cut.cut_ring(source, 2, rng, 0.42)
+        files = cut.save(folder, [f.photograph(source, rng, blur) for blur, f in enumerate(two)])
+        change = compare_eyes(*(cut.screen_eye(screener, [each]) for each in files))
+        once = sum(
+            each.status == "persisting" and None in (each.area_before_da, each.area_after_da)
+            for each in change.lesions
+        )
+        print(file.name, change.reason or change.counts(), f"{once} persisting outlined once")
+
+
+if __name__ == "__main__":
+    limit_libraries()
+    parts = {part.__name__: part for part in (pairs, strangers, fourteen, counts, unchanged)}
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in sys.argv[2:] or parts:
+            parts[name](Path(sys.argv[1]), Path(scratch))
