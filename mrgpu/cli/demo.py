@@ -1,17 +1,19 @@
 """Screen a healthy photograph and a copy with simulated signs, and write their report."""
 
 import argparse
+import shutil
 from pathlib import Path
 
 from mrgpu.cli import screen
 from mrgpu.cli.arguments import add_screener_options, open_screener
+from mrgpu.samples import RETINA
 
-_MANIFEST = """\
+_HEALTHY, _SIMULATED = "healthy.jpg", "simulated-signs.png"
+_MANIFEST = f"""\
 image,patient,eye
-healthy.jpg,Demo: healthy eye,left
-simulated-signs.png,Demo: SIMULATED signs,left
+{_HEALTHY},Demo: healthy eye,left
+{_SIMULATED},Demo: SIMULATED signs,left
 """
-_SEED = 1
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +26,9 @@ def run(arguments: argparse.Namespace) -> int:
 
     manifest = arguments.out / "demo-photographs" / "manifest.csv"
     if not manifest.exists():
-        _write_photographs(manifest, arguments)
+        _simulate(manifest.with_name(_SIMULATED), arguments)
+        shutil.copyfile(RETINA, manifest.with_name(_HEALTHY))
+        manifest.write_text(_MANIFEST, encoding="utf-8")
     screen.configure(parser := argparse.ArgumentParser())
     options = [f"--out={arguments.out}", f"--manifest={manifest}", "--maps"]
     status = screen.run(parser.parse_args(options, arguments))
@@ -33,29 +37,28 @@ def run(arguments: argparse.Namespace) -> int:
     return status
 
 
-def _write_photographs(manifest: Path, arguments: argparse.Namespace) -> None:
-    import shutil
-
-    import cv2
+def _simulate(path: Path, arguments: argparse.Namespace) -> None:
+    """All three signs, without the changes of camera that training adds."""
     import numpy as np
     from PIL import Image
 
-    from mrgpu.fusion import SIGNS
     from mrgpu.retina.landmarks import find_landmarks
-    from mrgpu.samples import RETINA
-    from mrgpu.simulation import Scene, simulate
+    from mrgpu.simulation import Scene
+    from mrgpu.simulation.blots import paint_separate_blots
+    from mrgpu.simulation.branches import Tracer
+    from mrgpu.simulation.canvas import Canvas
+    from mrgpu.simulation.discoloration import paint_discoloration
+    from mrgpu.simulation.whitening import paint_whitening
 
-    pipeline = open_screener(
-        argparse.Namespace(**{**vars(arguments), "device": "cpu"})
-    ).batch_pipeline
-    retina = pipeline.read(RETINA)
+    screener = open_screener(argparse.Namespace(**{**vars(arguments), "device": "cpu"}))
+    retina = screener.batch_pipeline.read(RETINA)
     vessels = (retina.backend.download(retina.probability("vessels")) > 0.5).astype(np.uint8)
     landmarks = retina.shared(find_landmarks)
     scene = Scene(retina.view, vessels, landmarks.disc, landmarks.fovea)
-    pixels = simulate(scene, SIGNS, np.random.default_rng(_SEED)).pixels
-    manifest.parent.mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(RETINA, manifest.with_name("healthy.jpg"))
-    Image.fromarray(cv2.copyTo(pixels, retina.view.mask)).save(
-        manifest.with_name("simulated-signs.png"), compress_level=1
-    )
-    manifest.write_text(_MANIFEST, encoding="utf-8")
+    canvas = Canvas(scene, np.random.default_rng(8))
+    paint_whitening(canvas)
+    paint_discoloration(canvas, Tracer(canvas))
+    paint_separate_blots(canvas, count=9, white_centered=6)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pixels = canvas.finish().pixels * retina.view.mask[..., None]
+    Image.fromarray(pixels).save(path, compress_level=1)

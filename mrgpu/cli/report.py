@@ -41,8 +41,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from mrgpu.archive.ledger import open_ledger
     from mrgpu.archive.publish import publish
-    from mrgpu.cli.arguments import limit_libraries
     from mrgpu.device import thread_budget
+    from mrgpu.parallel import limit_libraries
     from mrgpu.report.decisions import Decisions
     from mrgpu.report.labels import MANIFEST
     from mrgpu.report.selection import Wanted

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import IO
 
-from mrgpu.eye.results import Eye
+from mrgpu.eye.results import Eye, Grade
 from mrgpu.identity import Entry
 from mrgpu.record import RunRecord
 from mrgpu.report import wording
@@ -34,7 +34,6 @@ class Listing:
         self._results[result] += 1
         self._statuses.update(entry.finding.status for entry in entries)
         self._reviewed += eye.reviewed
-        grades = (eye.grades.get(name) for name in _GRADES)
         row = (
             key,
             wording.name_of(eye, entries),
@@ -46,10 +45,7 @@ class Listing:
             eye.reason or _left_out(eye, entries),
             eye.reviewed,
             [entry.finding.path for entry in entries],
-            *(
-                grade and (grade.category, grade.value and round(grade.value, 3))
-                for grade in grades
-            ),
+            *(_grade_cell(name, eye.grades[name]) if eye.grades else None for name in _GRADES),
         )
         print(json.dumps(row), file=self._spool)
 
@@ -66,6 +62,10 @@ class Listing:
             rows=map(json.loads, self._spool),
             pages=sorted(pages),
         )
+
+
+def _grade_cell(name: str, grade: Grade) -> tuple[str, float | None, str]:
+    return grade.category, grade.value and round(grade.value, 3), wording.measurement(name, grade)
 
 
 def _left_out(eye: Eye, entries: Sequence[Entry]) -> str:

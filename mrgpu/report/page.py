@@ -26,7 +26,8 @@ def write_page(
     path: Path, run: RunRecord, eye: Eye, entries: Sequence[Entry], reviews: Reviews
 ) -> None:
     """Leaves a page alone that already shows the same, even if its photographs are now away."""
-    subject = (__version__, run, eye, [entry.digest for entry in entries], reviews)
+    digests = [entry.digest for entry in entries]
+    subject = (__version__, run.model_sha256, run.settings, eye, digests, reviews)
     stamp = hashlib.sha256(repr(CONVERTER.unstructure(subject)).encode()).hexdigest()
     if _has_stamp(path, stamp):
         return
@@ -34,6 +35,7 @@ def write_page(
     gone = {number for number in readable if not is_unchanged(entries[number])}
     views = list(draw_views(eye, entries, gone))
     lesions = [lesion for chart in eye.charts for lesion in chart.lesions]
+    problems = {each.path: each.reason for each in eye.unplaced}
     write_html(
         path,
         "eye.html",
@@ -43,7 +45,8 @@ def write_page(
         entries=entries,
         result=wording.result_of(eye, entries),
         gone=gone,
-        problems={each.path: each.reason for each in eye.unplaced},
+        problems=problems,
+        photographs=sorted(enumerate(entries), key=lambda p: p[1].finding.path not in problems),
         views=views,
         ungradable={
             number: draw_ungradable(entries[number])
@@ -55,6 +58,7 @@ def write_page(
         quadrants=QUADRANTS,
         faint=[s for s in eye.assessed if s not in eye.signs and any(s == x.kind for x in lesions)],
         graders=sorted({review.grader for review in reviews.values()} - {""}),
+        searched=[wording.SIGN_NAMES[s] for s in eye.assessed if _is_searched(s, eye, reviews)],
         undecided=sum(verdict(lesion, reviews) == "undecided" for lesion in lesions),
         data={
             "format": FORMAT,
@@ -72,6 +76,11 @@ def _has_stamp(path: Path, stamp: str) -> bool:
         return False
     with path.open("rb") as file:
         return stamp.encode() in file.read(200)
+
+
+def _is_searched(sign: str, eye: Eye, reviews: Reviews) -> bool:
+    numbers = (field.photograph for chart in eye.charts for field in chart.fields)
+    return all(number in reviews and sign in reviews[number].complete for number in numbers)
 
 
 def _chart_data(chart: Chart, entries: Sequence[Entry], reviews: Reviews) -> dict[str, Any]:
@@ -110,7 +119,7 @@ def _lesion_data(lesion: EyeLesion, left_out: bool, reviews: Reviews) -> dict[st
         "kind": lesion.kind,
         "name": wording.lesion_name(lesion),
         "facts": wording.lesion_facts(lesion),
-        "outline": lesion.outline if not lesion.sightings else outline_of(polygon_of(lesion)),
+        "outline": outline_of(polygon_of(lesion)),
         "sightings": lesion.sightings,
         "outvoted": left_out and verdict(lesion, reviews) == "undecided",
     }

@@ -53,7 +53,7 @@ def lesion_facts(lesion: EyeLesion) -> list[str]:
     place = f"{lesion.quadrant} {_ZONE_NAMES.get(lesion.zone, 'zone unknown')}"
     facts = [place.strip().capitalize()]
     if lesion.fovea_distance_dd is not None:
-        facts.append(f"{lesion.fovea_distance_dd:.1f} DD from the fovea")
+        facts.append(f"{lesion.fovea_distance_dd:.1f} DD from fovea")
     if lesion.kind == "hemorrhage":
         facts.append(f"{_amount(lesion.diameter_dd or 0)} DD across")
     else:
@@ -64,8 +64,8 @@ def lesion_facts(lesion: EyeLesion) -> list[str]:
 
 
 def measurement(name: str, grade: Grade) -> str:
-    """The figure behind the grade of that name, with its unit."""
-    if grade.value is None:
+    """The figure behind the grade of that name, with its unit. Empty where there is none."""
+    if not grade.value:
         return ""
     match SCALES[name].unit:
         case "count":
@@ -87,4 +87,4 @@ def plural(count: int, noun: str) -> str:
 
 
 def _amount(value: float) -> str:
-    return "0" if not value else "<0.01" if value < 0.01 else f"{value:.2f}"
+    return "<0.01" if value < 0.01 else f"{value:.2f}"

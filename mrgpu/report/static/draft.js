@@ -7,19 +7,28 @@ const storageKey = ({ review }) =>
 const timeOf = (review) => Date.parse(review.changed);
 const isPending = (field) => timeOf(field.review) > timeOf(field.applied);
 
+// A browser that is set to keep no site data refuses its storage. Exporting still works there.
+let storage = {};
+try {
+  storage = localStorage;
+} catch {
+  onbeforeunload = (event) => fields.some(isPending) && event.preventDefault();
+}
+
 function loadDrafts() {
   for (const field of fields) {
     // Two copies of one file share a review.
     const twin = fields.find((other) => other.review.fingerprint === field.review.fingerprint);
     field.applied ??= structuredClone(field.review);
-    const draft = JSON.parse(localStorage.getItem(storageKey(field)));
+    const draft = JSON.parse(storage[storageKey(field)] ?? null);
     const own = draft && timeOf(draft) > timeOf(field.applied) ? draft : structuredClone(field.applied);
+    if (own !== draft) delete storage[storageKey(field)];
     field.review = twin === field ? own : twin.review;
   }
 }
 
 function discardDrafts() {
-  for (const field of fields) localStorage.removeItem(storageKey(field));
+  for (const field of fields) delete storage[storageKey(field)];
   loadDrafts();
 }
 
@@ -27,7 +36,7 @@ function edit(field, changes) {
   // Always later than the review that it builds on, even if this clock is behind.
   const changed = new Date(Math.max(Date.now(), timeOf(field.review) + 1)).toISOString();
   Object.assign(field.review, changes, { changed, grader: $("#grader").value.trim() });
-  localStorage.setItem(storageKey(field), JSON.stringify(field.review));
+  storage[storageKey(field)] = JSON.stringify(field.review);
 }
 
 function verdictOf(lesion) {

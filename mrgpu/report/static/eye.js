@@ -1,6 +1,7 @@
 // The page of one eye: its pictures, overlays and close-ups, and the grader's tools.
 const VERDICT_MARKS = { accepted: " ✓", added: " ✓", rejected: " ✗", undecided: "" };
 const VERDICT_WORDS = { accepted: "Accepted", added: "Added by grader", rejected: "Rejected" };
+const NUMBERED = 24; // More numbers would hide the retina.
 
 const viewer = new Viewer($("#stage"));
 let view = data.views[0];
@@ -49,9 +50,10 @@ function outlineOf(lesion, ...more) {
 
 function overlayOf(lesion) {
   const [x, y] = lesion.outline.reduce((top, point) => (point[1] < top[1] ? point : top));
+  const number = lesion.number <= NUMBERED || lesion.number === selected ? lesion.number : "";
   return outlineOf(lesion,
-    svg("text", { x, y, dy: "-0.45em" }, lesion.number + VERDICT_MARKS[lesion.verdict]),
-    svg("title", {}, [lesion.name, ...lesion.facts].join("\n")));
+    svg("text", { x, y, dy: "-0.45em" }, number + VERDICT_MARKS[lesion.verdict]),
+    svg("title", {}, [`${lesion.number}. ${lesion.name}`, ...lesion.facts].join("\n")));
 }
 
 function cardOf(lesion) {
@@ -204,7 +206,7 @@ $("#complete").onchange = ({ target: { value, checked } }) => {
 };
 
 $("#grader").onchange = () => {
-  localStorage.setItem("mrgpu grader", $("#grader").value);
+  storage.mrgpuGrader = $("#grader").value;
   for (const field of fields.filter(isPending)) edit(field, {});
 };
 
@@ -230,7 +232,7 @@ onbeforeprint = () => {
   showView(data.views[0]);
 };
 
-$("#grader").value = localStorage.getItem("mrgpu grader") ?? "";
+$("#grader").value = storage.mrgpuGrader ?? "";
 loadDrafts();
 setReviewing(fields.some(isPending));
 showView(view);

@@ -48,8 +48,9 @@ function matches(eye, words) {
     filter(eye) && words.every((word) => eye.text.includes(word));
 }
 
-function gradeCell([category, value]) {
-  return html("td", {}, category, value > 0 && html("span", { class: "faint" }, ` (${value})`));
+function gradeCell([category, value, measurement]) {
+  const grade = value === null ? html("i", { class: "unknown" }, category) : category;
+  return html("td", {}, grade, html("small", {}, measurement));
 }
 
 function row(eye) {

@@ -1,0 +1,151 @@
+"""Eyes with known lesions and a known layout, so that the report is tested without a model."""
+
+import csv
+import hashlib
+import json
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from mrgpu.eye.assessment import assess_eye
+from mrgpu.eye.results import Layout
+from mrgpu.eye.warp import Warp
+from mrgpu.finding import Finding, Lesion
+from mrgpu.fusion import SIGNS
+from mrgpu.identity import Entry, Identity
+from mrgpu.record import RunRecord
+from mrgpu.report.decisions import CONVERTER, FORMAT, Decisions
+from mrgpu.report.review import Review, fingerprint
+from mrgpu.report.selection import Wanted
+from mrgpu.report.site import Report
+from mrgpu.samples import RETINA
+
+RUN = RunRecord(
+    started="2026-01-02T03:04:05+00:00",
+    versions={"mrgpu": "0.1.0"},
+    model_sha256="ab" * 32,
+    trained_on={sign: f"What {sign} was learned from. " + "And more. " * 25 for sign in SIGNS},
+    credit=("A data set",),
+    settings={"method": "default", "operating_point": "specific", "field_degrees": None},
+    device="cpu",
+    thresholds=dict.fromkeys((*SIGNS, "mr"), 0.5),
+)
+# The second field lies 300 px to the right of the first, and has half its resolution.
+SECOND = Warp(weights=((300.0, 0.0), (2.0, 0.0), (0.0, 2.0)))
+LAYOUT = Layout((((0, Warp()), (1, SECOND)),))
+
+
+def square(x, y, side):
+    half = side / 2
+    return ((x - half, y - half), (x + half, y - half), (x + half, y + half), (x - half, y + half))
+
+
+def lesion(kind, x, y, side, trait=""):
+    return Lesion(kind, x, y, round(side**2), 0.9, trait, outline=square(x, y, side))
+
+
+def photograph(file, identity, lesions=(), left=100, shrink=1, **values):
+    """A round field, 900 / `shrink` px across, cut from the sample."""
+    pixels = np.asarray(Image.open(RETINA))[250:1150, left : left + 900]
+    pixels = cv2.copyTo(pixels, cv2.circle(np.zeros((900, 900), np.uint8), (450, 450), 440, 1, -1))
+    Image.fromarray(pixels[::shrink, ::shrink]).save(file, quality=90, comment=ascii(file.name))
+    edge = cv2.ellipse2Poly((450, 450), (435, 435), 0, 0, 355, 5) / shrink
+    signs = tuple(sign for sign in SIGNS if any(each.kind == sign for each in lesions))
+    finding = Finding(
+        file.name,
+        "ok",
+        result="signs_found" if signs else "no_signs",
+        signs=signs,
+        mr_score=0.9 if signs else 0.1,
+        **{f"{sign}_score": 0.9 if sign in signs else 0.0 for sign in SIGNS},
+        disc_diameter_px=180 / shrink,
+        lesions=tuple(lesions),
+        field_outline=tuple(map(tuple, edge.tolist())),
+    )
+    digest = hashlib.sha256(file.read_bytes()).hexdigest()
+    return Entry(file, identity, replace(finding, **values), digest)
+
+
+def two_fields(folder, patient="007"):
+    """Hemorrhages at (200, 300), in the first field alone, and at (600, 300), in both. The first
+    field also has whitening at (250, 650), and the second an orange vessel at (1000, 500)."""
+    who = Identity(patient, "left", "2026-01-02")
+    first = [
+        lesion("hemorrhage", 200, 300, 40),
+        lesion("hemorrhage", 600, 300, 60, "white_centered"),
+        lesion("whitening", 250, 650, 80),
+    ]
+    second = [
+        lesion("discoloration", 350, 250, 30, "orange"),
+        lesion("hemorrhage", 150, 150, 28, "white_centered"),
+    ]
+    landmarks = {"disc_x": 125.0, "disc_y": 390.0, "fovea_x": 600.0, "fovea_y": 450.0}
+    return (
+        photograph(folder / "first.jpg", who, first, **landmarks),
+        photograph(folder / "second.jpg", who, second, left=400, shrink=2),
+    )
+
+
+def failed(folder, name, status, reason, who=None):
+    return Entry(folder / name, who or Identity(), Finding(name, status, reason))
+
+
+def assess(entries):
+    """Only the photographs of `two_fields` are joined."""
+    joined = [entry.finding.path for entry in entries] == ["first.jpg", "second.jpg"]
+    return assess_eye(entries, LAYOUT if joined else None, RUN.thresholds)
+
+
+def publish(out, eyes, pages=20, names=()):
+    """Write the report of `eyes`, each a tuple of entries, and return them as graded."""
+    out.mkdir(exist_ok=True)
+    decisions = Decisions(out)
+    graded = [decisions.apply(assess(entries), entries) for entries in eyes]
+    with Report(out, RUN, decisions, Wanted(pages, names), 1) as report:
+        for eye, entries in zip(graded, eyes, strict=True):
+            report.add(eye, entries)
+    return graded
+
+
+def page_of(out, entries):
+    return out / "report" / f"{entries[0].eye_key()}.html"
+
+
+def review(entry, day=1, **decided):
+    changed = datetime(2026, 2, day, tzinfo=UTC)
+    who = fingerprint(entry), entry.finding.path, Warp(), "Grader 1", changed
+    return replace(Review(*who, (), (), (), None, None, ()), **decided)
+
+
+def export(file, *reviews):
+    file.write_text(json.dumps({"format": FORMAT, "reviews": CONVERTER.unstructure(list(reviews))}))
+    return file
+
+
+def decide(out, entries, *reviews):
+    """The eye after these reviews were exported and taken in."""
+    out.mkdir(exist_ok=True)
+    Decisions(out).take_in([export(out / "exported.json", *reviews)], entries)
+    return publish(out, [entries], pages=0)[0]
+
+
+def read_table(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def training_masks(out):
+    """For each photograph's name, its row, with the masks read into arrays."""
+
+    def read(cell):
+        return np.asarray(Image.open(out / "training" / cell)) if cell.endswith(".png") else cell
+
+    return {
+        row["image"].replace("\\", "/").rpartition("/")[2]: {
+            column: read(cell) if column.endswith("_mask") else cell for column, cell in row.items()
+        }
+        for row in read_table(out / "training" / "manifest.csv")
+    }
