@@ -2,6 +2,7 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 from mrgpu.cli.arguments import limit_libraries, positive
 from mrgpu.errors import MrgpuError
@@ -53,5 +54,5 @@ def run(arguments: argparse.Namespace) -> int:
     return 1 if left_out else 0
 
 
-def _jpeg_options(out: Path) -> dict[str, int]:
+def _jpeg_options(out: Path) -> dict[str, Any]:
     return {"quality": 95} if out.suffix.lower() in (".jpg", ".jpeg") else {}

@@ -121,7 +121,7 @@ def _judge(
         if any(support[number, i] < 1 for i, _ in own):
             weights = [each.area_px * each.score + 1e-9 for _, each in own]
             kept = float(np.average([support[number, i] for i, _ in own], weights=weights))
-            # The odds of a sign's score grow in step with its lesions' area times score.
+            # The odds of a sign's score grow about in step with its lesions' area times score.
             after[sign] = score * kept / (score * kept + 1 - score) if kept else 0.0
     fused = finding.mr_score or 0.0
     if after == before:

@@ -31,12 +31,14 @@ def draw_change(change: Change, field_degrees: float | None = None) -> NDArray[n
     earlier, later = (grid.fill(field.outline for field in fields) for fields in visits)
     titles = (f"Before  {change.visit_before}", f"After  {change.visit_after}")
     panels = []
-    for own_views, own_warps, title in zip(views, warps, titles, strict=True):
-        panel = paint(own_views, own_warps, grid)
+    for visit, title in enumerate(titles):
+        panel = paint(views[visit], warps[visit], grid)
         apart = (earlier & later) == 0
         panel[apart] = panel[apart] * _DIMMED
         for each in change.lesions:
-            _mark(panel, grid.to_pixels(polygon_of(each.lesion)), each.status)
+            area = (each.area_before_da, each.area_after_da)[visit]
+            if area is not None or each.status != "not_compared":
+                _mark(panel, grid.to_pixels(polygon_of(each.lesion)), each.status)
         panels.append(np.vstack([_bar(grid.size[0], [(title, (255, 255, 255))]), panel]))
     legend = [(f"{n} {_STYLES[s][1]}", _STYLES[s][0]) for s, n in change.counts().items()]
     legend.append(("dim retina: seen at one visit only", _STYLES["not_compared"][0]))

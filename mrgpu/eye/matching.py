@@ -122,8 +122,8 @@ def _spots(plane: NDArray[Any], overlap: NDArray[Any]) -> NDArray[np.intp]:
     corners = cv2.goodFeaturesToTrack(
         plane[box], _PATCHES, 0.02, spacing, mask=inner[box], blockSize=9
     )
-    return np.reshape([] if corners is None else corners, (-1, 2)).astype(np.intp) + np.array(
-        [x, y]
+    return np.asarray(
+        np.reshape([] if corners is None else corners + np.array([x, y]), (-1, 2)), np.intp
     )
 
 
@@ -142,7 +142,7 @@ def _shifts(patches: NDArray[Any], searched: NDArray[Any], spots: NDArray[np.int
                 u + _summit(scores[v, u - 1 : u + 2]),
                 v + _summit(scores[v - 1 : v + 2, u]),
             )
-    return shifts - _SEARCH
+    return np.asarray(shifts - _SEARCH, np.float64)
 
 
 def _summit(three: NDArray[Any]) -> float:

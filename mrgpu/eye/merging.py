@@ -41,7 +41,9 @@ def merge(
     if len(fields) == 1:
         return Merged(tuple(seen), (), {lesion.sightings[0]: 1.0 for lesion in seen})
     views = _Views(seen, fields, disc_diameter)
-    counted, outvoted, support = [], [], {}
+    counted: list[EyeLesion] = []
+    outvoted: list[EyeLesion] = []
+    support = {}
     free = set(range(len(seen)))
     for first in sorted(free, key=lambda i: -seen[i].area_px):
         if first not in free:

@@ -93,7 +93,7 @@ def _tile(view: View, warp: Warp, grid: Grid) -> _Tile:
     first = np.maximum(edge.min(0) // _SAMPLE * _SAMPLE, 0).astype(int)
     last = np.minimum(np.ceil(edge.max(0)) + 1, grid.size).astype(int)
     pixels = view.pixels
-    if (shrink := np.ptp(view.mask.any(0).nonzero()[0]) / np.ptp(edge[:, 0])) > 1.25:
+    if (shrink := cv2.boundingRect(view.mask)[2] / np.ptp(edge[:, 0])) > 1.25:
         pixels = np.asarray(cv2.GaussianBlur(pixels, (0, 0), 0.4 * shrink), np.uint8)
     depth = cv2.distanceTransform(np.pad(view.mask, 1), cv2.DIST_L2, 3)[1:-1, 1:-1]
 

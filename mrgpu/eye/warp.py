@@ -65,7 +65,7 @@ class Warp(Transform):
 
     def apply(self, points: ArrayLike) -> Points:
         unit = (_as_points(points) - self.center) / self.radius
-        return terms(unit)[:, : len(self.weights)] @ np.array(self.weights)
+        return np.asarray(terms(unit)[:, : len(self.weights)] @ np.array(self.weights))
 
     def invert(self, points: ArrayLike) -> Points:
         """The points that `apply` sends to these, by Newton's method."""

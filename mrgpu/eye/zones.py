@@ -44,7 +44,8 @@ class Zones:
 
     def to_disc_units(self, points: ArrayLike) -> Points:
         """(n, 2) x, y in the chart -> disc diameters nasal and superior of the fovea."""
-        return np.asarray((points - self.fovea) @ self.axes.T / (self.axes[0] @ self.axes[0]))
+        offsets = np.asarray(points, np.float64) - self.fovea
+        return np.asarray(offsets @ self.axes.T / (self.axes[0] @ self.axes[0]))
 
     def shares(self, points: Points) -> NDArray[np.float64]:
         """The share of the points in each ring and quadrant, as an array of `CELLS`."""
