@@ -116,7 +116,7 @@ def band_around(canvas: Canvas, branch: Branch, margin: float) -> Band | None:
         return None
     line = np.rint(branch.points[::3] - corner).astype(np.int32)
     stroke = cv2.polylines(np.zeros_like(retina), [line], False, 1, 2 * reach)
-    pixels = np.argwhere(stroke & retina)[:, ::-1] + corner
+    pixels = np.argwhere(stroke * retina)[:, ::-1] + corner
     if not len(pixels):
         return None
     distance, along = KDTree(branch.points).query(pixels)

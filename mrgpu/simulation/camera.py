@@ -31,7 +31,7 @@ def change_camera(canvas: Canvas) -> None:
     """Shift the colors, darken the edge, and sometimes add haze or a crescent of glare."""
     rng, mask = canvas.rng, canvas.scene.view.mask
     left, top, width, height = cv2.boundingRect(mask)
-    rows, columns = _COARSE * (np.indices(np.floor_divide(mask.shape, _COARSE)) + 0.5)
+    rows, columns = _COARSE * (np.indices([side // _COARSE for side in mask.shape]) + 0.5)
     offsets = np.dstack([columns - left - width / 2, rows - top - height / 2])
     offsets /= max(width, height) / 2
 
@@ -52,6 +52,6 @@ def change_camera(canvas: Canvas) -> None:
     lit += cv2.resize(glare.astype(np.float32), size)
     # Redder or greyer, as cameras' color matrices differ.
     greying = rng.uniform(-0.05, 0.25)
-    lit = cv2.transform(lit, (1 - greying) * np.eye(3) + greying * np.array([[0.3, 0.6, 0.1]] * 3))
+    seen = cv2.transform(lit, (1 - greying) * np.eye(3) + greying * np.array([[0.3, 0.6, 0.1]] * 3))
     # The field's blurred rim lies just outside its mask, and must change with it.
-    cv2.copyTo(lit, cv2.dilate(mask, np.ones((13, 13), np.uint8)), canvas.pixels)
+    cv2.copyTo(seen, cv2.dilate(mask, np.ones((13, 13), np.uint8)), canvas.pixels)

@@ -147,4 +147,4 @@ def _ground(scene: Scene) -> NDArray[Any]:
     clear = scene.view.mask & (1 - scene.near_vessels)
     total = smooth(cv2.copyTo(scene.view.pixels, clear, np.zeros_like(scene.view.pixels)))
     weight = smooth(clear * np.uint8(255))[..., None] / 255
-    return cv2.resize(total / (weight + 1e-6), scene.view.mask.shape[::-1])
+    return np.asarray(cv2.resize(total / (weight + 1e-6), scene.view.mask.shape[::-1]))

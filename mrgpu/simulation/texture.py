@@ -1,5 +1,6 @@
 """Random numbers and planes that keep simulated shapes from looking drawn."""
 
+import math
 from typing import Any
 
 import cv2
@@ -27,7 +28,7 @@ def noise(rng: Generator, shape: tuple[int, ...], size: float, stretch: float = 
 
     Its grid is turned at random, so that no feature follows the pixel axes.
     """
-    side = int(np.hypot(*shape) / size) + 5
+    side = int(math.hypot(*shape) / size) + 5
     grid = cv2.resize(
         rng.standard_normal((side, side), np.float32),
         None,
@@ -43,7 +44,7 @@ def noise(rng: Generator, shape: tuple[int, ...], size: float, stretch: float = 
 
 def clouds(rng: Generator, shape: tuple[int, ...], size: float) -> NDArray[Any]:
     """Noise with finer detail on top."""
-    return 0.9 * noise(rng, shape, size) + 0.4 * noise(rng, shape, max(size / 2.7, 2))
+    return np.asarray(0.9 * noise(rng, shape, size) + 0.4 * noise(rng, shape, max(size / 2.7, 2)))
 
 
 def wander(rng: Generator, length: int, size: float) -> NDArray[Any]:
