@@ -1,6 +1,7 @@
 """Measure a model on labelled photographs, or cross-validate training on them."""
 
 import argparse
+import importlib.util
 import math
 import tempfile
 from pathlib import Path
@@ -79,6 +80,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise MrgpuError(f"--folds goes with k-fold: the {design} design sets its own folds")
     if arguments.steps and not design:
         raise MrgpuError("--steps goes with --cross-validate: a fixed model is not trained")
+    if arguments.steps and not importlib.util.find_spec("torch"):
+        raise MrgpuError("--steps needs the train extra: pip install '.[train]'")
 
     from mrgpu.evaluation.designs import split
     from mrgpu.evaluation.run import claim, evaluate, refit

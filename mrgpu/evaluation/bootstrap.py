@@ -44,7 +44,8 @@ def patient_weights(patients: Sequence[str], photographs: Sequence[Hashable], se
     chances = np.full(len(names), 1 / len(names))
     draws = np.random.default_rng(seed).multinomial(len(names), chances, RESAMPLES)
     tests = Counter(photographs)
-    return np.insert(draws, 0, 1, axis=0)[:, patient] / np.array([tests[p] for p in photographs])
+    weights = np.insert(draws, 0, 1, axis=0)[:, patient]
+    return ratio(weights, [tests[photograph] for photograph in photographs])
 
 
 def figures(**values: Floats) -> Figures:
@@ -64,7 +65,8 @@ def share(sample: Sample[_Item], counted: Callable[[_Item], bool]) -> Figures:
     Resampling 0 of 14 always gives 0, so the interval is widened to take in Clopper and Pearson's.
     """
     counts, sizes = sample.total(counted), sample.sizes
-    out = {"count": number(counts[0]), "of": number(sizes[0])} | figures(share=ratio(counts, sizes))
+    out: Figures = {"count": number(counts[0]), "of": number(sizes[0])}
+    out |= figures(share=ratio(counts, sizes))
     if out["share_ci"]:
         yes, no = out["count"], out["of"] - out["count"]
         low = betaincinv(yes, no + 1, 0.025) if yes else 0

@@ -29,7 +29,7 @@ class TrueLesions:
     def __init__(self, mask: NDArray[np.bool_], neutral: NDArray[np.bool_] | None = None) -> None:
         count, labels = cv2.connectedComponents(mask.view(np.uint8))
         self._pixels = np.flatnonzero(mask)
-        self._lesions = labels.ravel()[self._pixels]
+        self._lesions: NDArray[Any] = labels.ravel()[self._pixels]
         self._large = np.bincount(self._lesions, minlength=count) >= LARGE
         self._neutral = np.flatnonzero(False if neutral is None else neutral)
 
@@ -44,7 +44,7 @@ class TrueLesions:
         paired = 0
         if len(found):
             overlaps = csr_array((np.ones(len(lesions)), (lesions, touching)))
-            paired = np.count_nonzero(maximum_bipartite_matching(overlaps) >= 0)
+            paired = int((maximum_bipartite_matching(overlaps) >= 0).sum())
         by_size = len(self._large) - 1, len(found), self._large.sum(), self._large[found].sum()
         return np.array([*by_size, false, paired, false + len(true) - paired], np.float64)
 

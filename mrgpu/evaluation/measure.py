@@ -75,7 +75,8 @@ def _measure(pipeline: Pipeline, result: Result, plan: Plan, turns: range) -> Re
         return replace(result, status="error", reason=str(error))
     result, found = _screen(pipeline, retina, result)
     truth: dict[str, bool | None] = {}
-    overlaps, neighbors = {}, {}
+    overlaps: dict[tuple[str, str], Overlap] = {}
+    neighbors = {}
     for sign, detector in pipeline.detectors.items():
         if sign in record.masks:
             marked = Truth(record, sign, retina.view)

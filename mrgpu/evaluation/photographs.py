@@ -54,16 +54,16 @@ def ranking_figures(sample: Sample[Result], name: str, stage: str, plan: Plan) -
     def score(result: Result) -> float:
         return result.scores[name, stage]
 
-    plain = ranking(sample, name, score)
-    values = {
-        "image_auc": curves.auc(plain),
-        "image_auc_lesion_hit": curves.auc(hit_ranking(sample, name, stage)),
-        "sensitivity_at_specificity": curves.sensitivity_at(plain, plan.specificity),
-        "specificity_at_sensitivity": curves.specificity_at(plain, plan.sensitivity),
-    }
+    rankings = {"": ranking(sample, name, score), "_lesion_hit": hit_ranking(sample, name, stage)}
     if name in _COUNTED:
-        by_count = ranking(sample, name, lambda result: result.counts[name, stage])
-        values["image_auc_by_count"] = curves.auc(by_count)
+        rankings["_by_count"] = ranking(sample, name, lambda result: result.counts[name, stage])
+    values: dict[str, Floats] = {}
+    for rule, histogram in rankings.items():
+        values |= {
+            f"image_auc{rule}": curves.auc(histogram),
+            f"sensitivity_at_specificity{rule}": curves.sensitivity_at(histogram, plan.specificity),
+            f"specificity_at_sensitivity{rule}": curves.specificity_at(histogram, plan.sensitivity),
+        }
     if name != FUSED:
         values["disease_auc"] = curves.auc(ranking(sample, FUSED, score))
     return figures(**values)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
+import numpy as np
+
 from mrgpu import __version__
 from mrgpu.evaluation import curves, decisions
 from mrgpu.evaluation.bootstrap import Figures, Sample, figures, number, patient_weights, share
@@ -109,7 +111,7 @@ def _anatomy(sample: Sample[Result]) -> Figures:
 
     out = {f"{name}_found": found(name) for name in ("disc", "fovea")}
     if (drawn := sample.where(lambda result: result.vessels is not None)).items:
-        dice = decisions.dice(drawn.total(lambda result: result.vessels))
+        dice = decisions.dice(drawn.total(lambda result: np.asarray(result.vessels)))
         out["vessels"] = {"annotated": number(drawn.sizes[0])} | figures(dice=dice)
     return out
 
