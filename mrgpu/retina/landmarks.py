@@ -69,6 +69,12 @@ def _to_working(point: Any) -> Point:
     return float(x), float(y)
 
 
+def _in_view(field: NDArray[Any], x: int, y: int, margin: int) -> bool:
+    """A peak against the field's edge is the flank of something beyond it, hence the margin."""
+    around = field[y - margin : y + margin + 1, x - margin : x + margin + 1]
+    return min(x, y) >= margin and np.count_nonzero(around) == (2 * margin + 1) ** 2
+
+
 def _find_disc(
     logits: NDArray[Any], vessels: NDArray[Any], green: NDArray[Any], field: NDArray[Any]
 ) -> tuple[Point, float] | None:
@@ -81,8 +87,7 @@ def _find_disc(
     if peak <= 0:
         return None
     (x, y), radius = _fit_circle(logits, field, place)
-    in_view = 0 <= y < field.shape[0] and 0 <= x < field.shape[1] and field[y, x]
-    return (_to_working((x, y)), 2 * _SHRINK * radius) if in_view else None
+    return (_to_working((x, y)), 2 * _SHRINK * radius) if _in_view(field, x, y, 2) else None
 
 
 def _fit_circle(
@@ -132,9 +137,9 @@ def _find_fovea(
             _MIN_FOVEA_EVIDENCE,
         )
     _, peak, _, (column, row) = cv2.minMaxLoc(evidence)
-    # A peak against the field's edge is the flank of something beyond it.
-    around = np.pad(field, 6)[row : row + 13, column : column + 13]
-    return _to_working((column, row)) if peak >= needed and around.all() else None
+    return (
+        _to_working((column, row)) if peak >= needed and _in_view(field, column, row, 6) else None
+    )
 
 
 def _laterality(disc: Point | None, fovea: Point | None) -> Literal["left", "right"] | None:

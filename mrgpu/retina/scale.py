@@ -23,11 +23,12 @@ from mrgpu_kernels.language import Array
 MAX_WORKING_PIXELS = 9_000_000
 """Anatomy never enlarges a frame beyond this, which bounds memory. It is about 120 degrees."""
 
-_USUAL_VESSEL_WIDTH = 4.8
+_USUAL_VESSEL_WIDTH = 4.8  # as `_vessel_zoom` measures it
 _ORDINARY = (0.6, 1.3)  # zooms among 45 to 50 degree photographs
-_DISSENT = (0.75, 1.15)  # zooms within which one measure keeps a round field at the usual scale
-_MIN_VESSEL_LENGTH = 1000
-_ROUND = 0.95
+_DISSENT = (0.75, 1.15)  # zooms at which one measure keeps a round field at the usual scale
+_THINNEST = 0.52  # the zoom of vessels alone below which a wide field is suspected
+_MIN_VESSEL_LENGTH = 1000  # working pixels
+_ROUND = 0.95  # share of its circle that a camera's field fills
 _MIN_DEGREES = 15
 _TOLERANCE = 0.05
 _MAX_REREADS = 3
@@ -78,7 +79,8 @@ def _looks_ordinary(retina: Retina) -> bool:
     """Whether nothing calls for a second look. Vessels cost time, so they are measured last."""
     landmarks = retina.shared(find_landmarks)
     if not landmarks.disc:
-        return True  # Vessels alone prove nothing: they thin toward the periphery, and blur widens.
+        # Thin vessels may be the periphery's, or a field so wide that its disc was overlooked.
+        return (retina.shared(_vessel_zoom) or 1) > _THINNEST
     if landmarks.fovea and _within(_ORDINARY, _fovea_zoom(landmarks.disc, landmarks.fovea)):
         return True
     if _within(_DISSENT, landmarks.disc_diameter / USUAL_DISC_DIAMETER):

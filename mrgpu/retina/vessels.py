@@ -21,7 +21,8 @@ _WIDTHS = np.sqrt(2) ** np.arange(8)
 _SIGMAS = (2, 4)
 _BACKGROUND_A = 22.2  # Lab a of `BACKGROUND`
 _STRENGTH = 4  # green's plus a's, at which a line is as likely a vessel as not
-# The ground beside every red vessel is a shoulder that would pass for a pale line.
+# The ground beside every red vessel is a shoulder that would pass for a pale line. The cost that
+# removes it also trims a true pale vessel to the middle half or so of its width.
 _RED_SLOPE_COST = 0.3
 _PALE_SLOPE_COST = 1.2
 
@@ -56,7 +57,7 @@ def measure_widths(retina: Retina) -> tuple[NDArray[Any], NDArray[Any], NDArray[
     """The x, y position, width and contrast of each centerline pixel of the network's vessels.
 
     The width is the sigma at which the dark line in green is strongest (Lindeberg, IJCV 30:117,
-    1998): about half of the caliber. Unlike the width of the network's map, which leans toward
+    1998): the caliber over the root of 6. Unlike the width of the network's map, which leans toward
     what it was trained on, it is in proportion at any scale.
     """
     backend, green = retina.backend, _green(retina)

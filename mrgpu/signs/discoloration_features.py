@@ -58,7 +58,7 @@ def normal_vessels(
             chosen, wide_share = near, 0.5
     chosen = chosen[green[chosen] <= np.median(green[chosen])]
     calibers = segments.calibers[chosen]
-    return chosen[calibers >= np.quantile(calibers, 1 - wide_share, method="lower")]
+    return chosen[calibers >= np.quantile(calibers, 1 - wide_share)]
 
 
 def _describe_zones(
