@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from mrgpu import options
 from mrgpu.errors import MrgpuError
+from mrgpu.parallel import limit_libraries
 
 if TYPE_CHECKING:
     from mrgpu.screener import Screener
@@ -41,15 +42,6 @@ def add_screener_options(parser: argparse.ArgumentParser) -> None:
         "--field-degrees", type=float, metavar="DEGREES", help="the camera's field of view"
     )
     parser.add_argument("--knn-engine", choices=options.KNN_ENGINES, default="mrgpu")
-
-
-def limit_libraries() -> None:
-    """Libraries get one thread within each of ours, so that --threads covers them."""
-    import cv2
-    from threadpoolctl import threadpool_limits
-
-    cv2.setNumThreads(1)
-    threadpool_limits(1)
 
 
 def open_screener(arguments: argparse.Namespace) -> "Screener":

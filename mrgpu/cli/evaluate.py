@@ -6,10 +6,11 @@ import math
 import tempfile
 from pathlib import Path
 
-from mrgpu.cli.arguments import add_device_options, limit_libraries, positive
+from mrgpu.cli.arguments import add_device_options, positive
 from mrgpu.cli.train import add_color_option, palette_of, whole
 from mrgpu.errors import MrgpuError
 from mrgpu.evaluation.plan import DESIGNS, FOLDS, Plan
+from mrgpu.parallel import limit_libraries
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

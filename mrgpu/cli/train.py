@@ -7,8 +7,9 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mrgpu.cli.arguments import add_device_options, limit_libraries
+from mrgpu.cli.arguments import add_device_options
 from mrgpu.errors import MrgpuError
+from mrgpu.parallel import limit_libraries
 
 if TYPE_CHECKING:
     from mrgpu.training.annotation import Color, Palette

@@ -1,9 +1,7 @@
-"""Rebuilds the model that ships with mrgpu: `python -m mrgpu.training.default_model DATA`."""
+"""The networks of the model that ships with mrgpu, trained from nothing."""
 
-import argparse
 import copy
 import functools
-import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,24 +13,21 @@ import numpy as np
 
 from mrgpu.fusion import SIGNS
 from mrgpu.model.parts import Linear, Model, Provenance, Reference
-from mrgpu.model.store import DEFAULT_MODEL, save_model
 from mrgpu.options import METHODS, OPERATING_POINTS
 from mrgpu.retina.frame import read_view
 from mrgpu.retina.retina import Retina
 from mrgpu.splats.features import FEATURE_COUNT
-from mrgpu.training.fit import Folds, fit_parts
+from mrgpu.training.fit import Folds
 from mrgpu.training.network import UNet, new_network, train_together
 from mrgpu.training.public_data import (
     CREDIT,
     TRAINED_ON,
-    public_records,
-    with_model_labelled_landmarks,
 )
 from mrgpu.training.records import Record, assign_folds
 from mrgpu.training.sheets import Sheet, find_mistakes, make_sheet, with_spots
 from mrgpu.training.simulated import simulate_record
 from mrgpu.training.tuning import Course, plan_lesson
-from mrgpu.training.workbench import Options, Workbench
+from mrgpu.training.workbench import Workbench
 from mrgpu_kernels.network import Network
 
 # Small patches teach more in a minute. Large ones then teach context.
@@ -131,22 +126,3 @@ def _bare_model(network: Network, provenance: Provenance) -> Model:
     }
     linear = {"whitening/image": Linear(np.zeros(3, np.float32), 0)}
     return Model(network, reference, linear, {}, thresholds, provenance)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder of public photographs")
-    parser.add_argument("--cache", type=Path, default=Path("default-model.cache"))
-    parser.add_argument("--out", type=Path, default=DEFAULT_MODEL)
-    arguments = parser.parse_args()
-    logging.basicConfig(level=logging.INFO)
-    bench = Workbench(Options(arguments.cache, compact=True))
-    records = with_model_labelled_landmarks(public_records(arguments.data), arguments.data)
-    folds = fit_parts(bench, train_networks(bench, records))
-    save_model(folds.models[-1], arguments.out)
-    for k, model in enumerate(folds.models[:-1]):
-        save_model(model, arguments.cache / f"without-fold-{k + 1}.npz")
-
-
-if __name__ == "__main__":
-    main()
