@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from mrgpu.model.architecture import HEADS
 from mrgpu.model.store import load_model
 from mrgpu.pipeline import Pipeline, Settings
-from mrgpu.read import Source
+from mrgpu.read import read_photograph
 from mrgpu.samples import RETINA
 from mrgpu_kernels.backend import Backend
 from mrgpu_kernels.cpu import CpuBackend
@@ -18,7 +19,7 @@ from mrgpu_kernels.markers import find_markers
 from mrgpu_kernels.watershed import watershed
 
 SCORE_TOLERANCE = 0.02
-MAP_TOLERANCE = 0.002
+MAP_TOLERANCE = 0.001
 """On average. A rounding can move one splat's border, so single pixels may differ by far more."""
 
 
@@ -38,15 +39,26 @@ class Difference:
         return f"{self.stage}: differs by {self.size:.2g}, and {self.allowed:g} is allowed"
 
 
-def compare_with_cpu(backend: Backend, photograph: Source = RETINA) -> list[Difference]:
+def compare_with_cpu(backend: Backend) -> list[Difference]:
     """Discrete stages on identical input, and then the whole screening of a photograph."""
     targets = CpuBackend(1), backend
     differences = []
-    for ours, theirs in (map(_discrete, targets), (_screened(t, photograph) for t in targets)):
+    for ours, theirs in (map(_discrete, targets), map(_screened, targets)):
         for stage, (expected, allowed) in ours.items():
             size = np.abs(np.subtract(theirs[stage][0], expected, dtype=np.float64)).mean()
             differences.append(Difference(stage, float(size), allowed))
     return differences
+
+
+def blotted_retina() -> NDArray[np.uint8]:
+    """The sample with dark and pale patches. A healthy eye would score 0 on a broken device too."""
+    pixels = read_photograph(RETINA).pixels
+    gain = np.ones(pixels.shape, np.float32)
+    for x, y in [(560, 420), (596, 432), (640, 950), (820, 330)]:
+        cv2.circle(gain, (x, y), 20, (0.75, 0.45, 0.55), -1)
+    for x, y in [(900, 520), (1000, 850)]:
+        cv2.circle(gain, (x, y), 24, (1.1, 1.6, 1.6), -1)
+    return np.asarray((pixels * cv2.GaussianBlur(gain, (0, 0), 3)).clip(0, 255), np.uint8)
 
 
 def _discrete(backend: Backend) -> dict[str, tuple[NDArray[Any], float]]:
@@ -60,15 +72,17 @@ def _discrete(backend: Backend) -> dict[str, tuple[NDArray[Any], float]]:
     voter = make_voter(backend, "mrgpu", points, (random.random(3000) < 0.2).astype(np.uint8))
     votes = voter.votes(backend.upload(points[:100]), 181)
     stages = {"markers": markers, "watershed": splats, "vote": votes}
-    return {stage: (backend.download(array), 0) for stage, array in stages.items()}
+    results = {stage: backend.download(array) for stage, array in stages.items()}
+    results["distances"] = np.rint(backend.download(backend.distance_transform(mask)) ** 2)
+    return {stage: (array, 0) for stage, array in results.items()}
 
 
-def _screened(backend: Backend, photograph: Source) -> dict[str, tuple[NDArray[Any], float]]:
+def _screened(backend: Backend) -> dict[str, tuple[NDArray[Any], float]]:
     pipeline = Pipeline(backend, load_model(), Settings())
-    examination = pipeline.examine(photograph)
+    examination = pipeline.examine(blotted_retina())
     retina = examination.retina
-    # A healthy eye's final maps are nearly empty, so the stages before them are compared too.
-    maps = {f"network's {head}": retina.probability(head) for head in HEADS}
+    # The final maps are mostly empty, so the stages before them are compared too.
+    maps = {f"{head} logits": retina.logits(head) for head in HEADS}
     for sign, detector in pipeline.detectors.items():
         maps |= {f"{sign} map ({stage})": detector.map(retina, stage) for stage in detector.stages}
     results = {stage: (backend.download(plane), MAP_TOLERANCE) for stage, plane in maps.items()}

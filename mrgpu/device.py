@@ -98,7 +98,7 @@ def _agreeing(device: str, gpus: dict[str, str]) -> tuple[str, ...]:
 
 
 def _record_of_pass(description: str) -> Path:
-    """A file that exists once this kind of GPU has agreed, with this code and these libraries."""
+    """A file that exists once this GPU has agreed, with this code and these libraries."""
     digest = hashlib.sha256(f"{description} {__version__} {library_versions()}".encode())
     for source in sorted(Path(mrgpu_kernels.__file__).parent.glob("*.py")):
         digest.update(source.read_bytes())

@@ -21,9 +21,10 @@ def find_gpus() -> list[str]:
         raise DeviceError("no NVIDIA driver is installed") from error
     try:
         from cupy.cuda import runtime
+    except ModuleNotFoundError as error:
+        raise DeviceError("CuPy is not installed: add mrgpu's extra cuda12 or cuda13") from error
     except ImportError as error:
-        cause = "is not installed" if error.name == "cupy" else f"does not load ({one_line(error)})"
-        raise DeviceError(f"CuPy {cause}: install mrgpu's extra cuda12 or cuda13") from error
+        raise DeviceError(f"CuPy does not load ({one_line(error)})") from error
     try:
         cards = [runtime.getDeviceProperties(index) for index in range(runtime.getDeviceCount())]
         versions = f"driver {runtime.driverGetVersion()}, runtime {runtime.runtimeGetVersion()}"
@@ -31,7 +32,7 @@ def find_gpus() -> list[str]:
         raise DeviceError(f"CUDA finds no usable GPU ({one_line(error)})") from error
     return [
         f"{card['name'].decode()}, {card['totalGlobalMem'] / 2**30:.0f} GiB, "
-        f"sm_{card['major']}{card['minor']}, CUDA {versions}"
+        f"sm_{card['major']}{card['minor']}, id {card['uuid'].hex()[:8]}, CUDA {versions}"
         for card in cards
     ]
 

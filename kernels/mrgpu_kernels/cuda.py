@@ -29,7 +29,7 @@ _Result = TypeVar("_Result")
 
 
 class CudaBackend(Backend):
-    """GPU number `index`. Leaves the caller's own CuPy device, stream and allocator as they are."""
+    """GPU number `index`, which becomes the current device of each thread that uses it."""
 
     _arrays = cupy
 
@@ -37,13 +37,13 @@ class CudaBackend(Backend):
         self.name = f"cuda:{index}"
         self._index = index
         self._threads = threading.local()
-        self._admission = Admission()
         self._compiling = threading.Lock()
         self._loaded: dict[tuple[Kernel, tuple[Parameter, ...]], tuple[Any, bool]] = {}
         cuda = self._arrays.cuda
         self._pool = cuda.MemoryPool()
         with self._current():
             self._pool.set_limit(size=int(MEMORY_SHARE * cuda.runtime.memGetInfo()[0]))
+        self._admission = Admission(self._release_memory)
 
     def run(self, kernel: Kernel, count: int, *arguments: Any) -> None:
         if count <= 0:
@@ -117,6 +117,11 @@ class CudaBackend(Backend):
         module = "cucim.core.operations.morphology" if found else "cupyx.scipy.ndimage"
         return importlib.import_module(module).distance_transform_edt
 
+    def _release_memory(self) -> None:
+        """The pool keeps what a stream has freed for that stream alone."""
+        with self._current():
+            self._pool.free_all_blocks()
+
     def _parameter(self, value: Any) -> Parameter:
         if isinstance(value, np.generic):
             return value.dtype, 0, True
@@ -128,14 +133,15 @@ class CudaBackend(Backend):
 
     @contextmanager
     def _current(self) -> Iterator[None]:
-        """Make this GPU, this thread's stream and our memory pool current for CuPy."""
+        """Make this GPU, this thread's stream and our memory pool current for CuPy's calls."""
         cuda, own = self._arrays.cuda, self._threads
         try:
-            with cuda.Device(self._index):
-                if not hasattr(own, "stream"):
-                    own.stream = cuda.Stream(non_blocking=True)
-                with own.stream, cuda.using_allocator(self._pool.malloc):
-                    yield
+            # Switching back afterwards would open a context on GPU 0 in every GPU's process.
+            cuda.Device(self._index).use()
+            if not hasattr(own, "stream"):
+                own.stream = cuda.Stream(non_blocking=True)
+            with own.stream, cuda.using_allocator(self._pool.malloc):
+                yield
         except RuntimeError as error:
             if any(status in str(error) for status in _OUT_OF_MEMORY):
                 raise MemoryError(f"{self.name} is out of memory: {error}") from error

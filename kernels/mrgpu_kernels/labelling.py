@@ -13,6 +13,7 @@ from mrgpu_kernels.language import (
     kernel,
     lane_add,
     lanes,
+    leader,
     rows,
 )
 
@@ -24,9 +25,9 @@ def label(backend: Backend, image: Array) -> tuple[Array, int]:
     """
     height, width = image.shape
     parent = backend.empty(height * width, np.int32)
-    roots = backend.zeros(height, np.int32)
+    roots = backend.empty(height, np.int32)
     labels = backend.zeros(image.shape, np.int32)
-    backend.run(_start, height, image, parent)
+    backend.run(_start, height, image, parent, roots)
     backend.run(_join, height, image, parent)
     backend.run(_count_roots, height, image, parent, roots)
     totals = backend.cumsum(roots)
@@ -57,9 +58,11 @@ def _unite(parent: Array, first: int, second: int) -> None:
 
 
 @kernel
-def _start(start: int, stop: int, image: Array, parent: Array) -> None:
+def _start(start: int, stop: int, image: Array, parent: Array, roots: Array) -> None:
     width = i32(image.shape[1])
     for y in rows(start, stop):
+        if leader():
+            roots[y] = 0
         for x in lanes(width):
             parent[at(y * width + x)] = y * width + x
 

@@ -61,7 +61,7 @@ def outlines(backend: Backend, labels: Array) -> Array:
 
 def write_means(backend: Backend, regions: Regions, plane: Array, out: Array, column: int) -> None:
     """Set `out[r, column]` to the mean of the float32 plane over region r."""
-    sums = backend.zeros(regions.count, np.int64)
+    sums = backend.empty(regions.count, np.int64)
     flat = plane.reshape(-1)
     backend.run(_mean, regions.count, regions.ends, regions.pixels, flat, sums, out, column)
 
@@ -127,9 +127,13 @@ def _mean(
     for r in rows(start, stop):
         first, size = ends[r], ends[r + 1] - ends[r]
         total = i64(0)
+        if leader():
+            sums[r] = total
         for k in lanes(size):
             total += in_steps(plane[at(pixels[at(first + k)])])
-        lane_add(sums, r, total)
+        barrier()
+        if total != 0:  # Most lanes of a small region have nothing to add.
+            lane_add(sums, r, total)
         barrier()
         if leader():
             out[r, column] = f32(sums[r]) / (f32(STEPS) * f32(max(size, 1)))

@@ -15,6 +15,7 @@ from mrgpu_kernels.language import (
     Array,
     at,
     atomic_min,
+    barrier,
     helper,
     i32,
     i64,
@@ -29,6 +30,7 @@ SCRAMBLE = 1327217885
 """Odd, and near 2**31 over the golden ratio: index * SCRAMBLE mod 2**31 is a permutation."""
 
 _NO_EDGE = np.iinfo(np.int64).max
+_ROUNDS_PER_CHECK = 3  # A round with no edges left costs less than asking a GPU whether any are.
 
 
 def watershed(backend: Backend, relief: Array, markers: Array, mask: Array) -> Array:
@@ -39,15 +41,15 @@ def watershed(backend: Backend, relief: Array, markers: Array, mask: Array) -> A
     best = backend.empty(height * width, np.int64)
     # Each row lists its edges that still join two components.
     edges, kept = (backend.empty((height, 2 * width), np.int32) for _ in range(2))
-    counts = backend.zeros(height, np.int32)
+    counts, left = backend.zeros(height, np.int32), backend.empty(height, np.int32)
     backend.run(_descend, height, relief, markers, mask, link)
     backend.run(_settle, height, width, link, component, best)
     backend.run(_list_edges, height, mask, component, edges, counts)
     while backend.download(counts).any():  # Host synchronization.
-        left = backend.zeros(height, np.int32)
-        backend.run(_offer, height, flat, edges, counts, kept, left, component, link, best)
-        backend.run(_hook, height, flat, kept, left, component, link, best)
-        edges, kept, counts = kept, edges, left
+        for _ in range(_ROUNDS_PER_CHECK):
+            backend.run(_offer, height, flat, edges, counts, kept, left, component, link, best)
+            backend.run(_hook, height, flat, kept, left, component, link, best)
+            edges, kept, counts, left = kept, edges, left, counts
     backend.run(_finish, height, width, link, component)
     return component.reshape(height, width)
 
@@ -183,6 +185,9 @@ def _offer(
 ) -> None:
     """Drop edges that have closed, and find each unmarked component's lowest open one."""
     for y in rows(start, stop):
+        if leader():
+            left[y] = 0
+        barrier()
         for i in lanes(counts[y]):
             edge = edges[y, i]
             p, q = _ends(edge, edges)

@@ -7,8 +7,9 @@ promise, and refuse to be used from one stream while another may still be writin
 import inspect
 import re
 import threading
+import time
 from collections import Counter
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from functools import wraps
 from types import SimpleNamespace
 
@@ -119,7 +120,7 @@ class DeviceArray:
 
 
 class Gpu:
-    """Stands in for the module `cupy`, and counts what is asked of it."""
+    """Stands in for the module `cupy` and its memory pool, and counts what is asked of it."""
 
     ndarray = DeviceArray
 
@@ -128,11 +129,10 @@ class Gpu:
         self.limit, self.used, self.peak = memory, 0, 0
         self._lock = threading.RLock()
         real = cupy.cuda
-        pool = SimpleNamespace(malloc=self.malloc, set_limit=self.set_limit)
         self.cuda = SimpleNamespace(
-            Device=like(real.Device)(nullcontext),
+            Device=like(real.Device)(lambda _: SimpleNamespace(use=lambda: None)),
             Stream=like(real.Stream)(lambda non_blocking: Stream(self)),
-            MemoryPool=like(real.MemoryPool)(lambda: pool),
+            MemoryPool=like(real.MemoryPool)(lambda: self),
             alloc_pinned_memory=like(real.alloc_pinned_memory)(bytearray),
             using_allocator=like(real.using_allocator)(using_allocator),
             runtime=SimpleNamespace(
@@ -149,6 +149,10 @@ class Gpu:
     @like(cupy.cuda.MemoryPool.set_limit)
     def set_limit(self, size):
         self.limit = size
+
+    @like(cupy.cuda.MemoryPool.free_all_blocks)
+    def free_all_blocks(self):
+        self.counts["releases"] += 1
 
     def malloc(self, size):
         with self._lock:
@@ -212,6 +216,13 @@ class EmulatedBackend(CudaBackend):
         self.gpu = self._arrays = Gpu(memory)
         self.launches = Counter()
         super().__init__(index)
+
+    @contextmanager
+    def _current(self):
+        started = time.thread_time()
+        with super()._current():
+            yield
+        self.gpu.counts["emulating_seconds"] += time.thread_time() - started
 
     def _load(self, source):
         run = launcher(source)

@@ -1,0 +1,50 @@
+"""Counts what screening asks of a GPU, without one: python -m tests.cuda.counts [PHOTOGRAPH...]"""
+
+import sys
+import time
+
+import cv2
+
+from mrgpu.model.store import load_model
+from mrgpu.pipeline import Pipeline, Settings
+from mrgpu.samples import RETINA
+from mrgpu.screener import analyze
+from tests.cuda.compiler import ARCHITECTURES, compile_all
+from tests.cuda.stand_in import EmulatedBackend
+
+
+def count(pipeline, photograph):
+    """The finding and its cost. A backend's first photograph also uploads tables that it keeps."""
+    gpu = pipeline.backend.gpu
+    gpu.counts.clear()
+    gpu.peak = before = gpu.used
+    started = time.thread_time()
+    finding = analyze(pipeline, photograph)[0]
+    counts = gpu.counts.copy()
+    counts["host_seconds"] = time.thread_time() - started - counts.pop("emulating_seconds")
+    counts["peak_bytes"] = gpu.peak - before
+    return finding, counts
+
+
+def main(photographs):
+    cv2.setNumThreads(1)
+    backend, model = EmulatedBackend(), load_model()
+    pipelines = [Pipeline(backend, model, Settings(method)) for method in ("default", "2012")]
+    count(pipelines[0], photographs[0])
+    for pipeline in pipelines:
+        for photograph in photographs:
+            counts = count(pipeline, photograph)[1]
+            print(f"{photograph}, method {pipeline.settings.method}")
+            print(*(f"  {name}: {round(n, 3):,}" for name, n in sorted(counts.items())), sep="\n")
+    for architecture in ARCHITECTURES:
+        usages = compile_all(backend.launches, architecture)
+        registers = sorted((usage.registers, source.name) for source, usage in usages.items())
+        print(
+            f"sm_{architecture}: {len(usages)} kernels; registers: median "
+            f"{registers[len(usages) // 2][0]}, most {registers[-1]}; "
+            f"local bytes: {sum(usage.local_bytes for usage in usages.values())}"
+        )
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or [RETINA])

@@ -1,0 +1,119 @@
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+pytest.importorskip("cupy", reason="needs a CUDA extra, though no GPU")
+
+import cupy
+
+from mrgpu_kernels import network_cuda
+from mrgpu_kernels.cpu import CpuBackend
+from mrgpu_kernels.cuda import MEMORY_SHARE, CudaBackend
+from mrgpu_kernels.filters import blur
+from mrgpu_kernels.network import Layer, Network
+
+IMAGE = np.random.default_rng(0).random((30, 40), np.float32)
+
+
+def test_threads_share_a_backend_and_its_cached_tables(backend):
+    together = threading.Barrier(4)
+
+    def blurred(gain):
+        together.wait()
+        return backend.download(blur(backend, backend.upload(gain * IMAGE), 1.3))
+
+    expected = ndimage.gaussian_filter(IMAGE, 1.3, mode="nearest", radius=4)
+    with ThreadPoolExecutor(4) as pool:
+        for gain, found in enumerate(pool.map(blurred, range(8))):
+            np.testing.assert_allclose(found, gain * expected, atol=1e-5)
+
+
+def test_each_thread_has_its_own_stream(emulated_backend):
+    gpu = emulated_backend()
+    array = gpu.zeros(3, np.int32)
+    with ThreadPoolExecutor(1) as other:
+        with pytest.raises(AssertionError, match="another stream may still be writing"):
+            other.submit(gpu.download, array).result()
+        gpu.download(array)
+        assert other.submit(gpu.download, array).result().tolist() == [0, 0, 0]
+
+
+@pytest.mark.parametrize("array", [IMAGE, IMAGE.T, IMAGE[::2, ::-3], IMAGE[:0], IMAGE > 0.5])
+def test_any_layout_comes_back_as_it_went(backend, array):
+    np.testing.assert_array_equal(backend.download(backend.upload(array)), array, strict=True)
+
+
+def test_kernels_refuse_host_arrays_and_strided_views(emulated_backend):
+    gpu = emulated_backend()
+    with pytest.raises(TypeError, match="device arrays"):
+        blur(gpu, IMAGE, 1)
+    with pytest.raises(ValueError, match="contiguous"):
+        blur(gpu, gpu.upload(IMAGE)[::2], 1)
+    with pytest.raises(TypeError, match="Implicit conversion"):
+        np.asarray(gpu.upload(IMAGE))
+
+
+def test_the_stand_in_refuses_what_the_real_signatures_would(emulated_backend):
+    cuda = emulated_backend().gpu.cuda
+    with pytest.raises(TypeError, match="nonblocking"):
+        cuda.Stream(nonblocking=True)
+    with pytest.raises(TypeError, match="size"):
+        cuda.alloc_pinned_memory()
+
+
+def test_the_budget_leaves_some_memory_free(emulated_backend):
+    gpu = emulated_backend(memory=1000)
+    held = gpu.empty(int(1000 * MEMORY_SHARE), np.uint8)
+    with pytest.raises(MemoryError):
+        gpu.empty(1, np.uint8)
+    del held
+    assert gpu.empty(1, np.uint8).shape == (1,)
+
+
+def test_each_librarys_way_of_running_out_is_a_memory_error(emulated_backend):
+    from cupy_backends.cuda.libs.cublas import CUBLASError
+
+    gpu = emulated_backend()
+    runtime_error = cupy.cuda.runtime.CUDARuntimeError
+    for error, raised in [
+        (runtime_error(2), MemoryError),
+        (CUBLASError(3), MemoryError),
+        (runtime_error(700), runtime_error),  # an illegal address, which no retry cures
+    ]:
+        with pytest.raises(raised), gpu._current():
+            raise error
+
+
+@pytest.mark.parametrize("library", ["cucim", "cupyx"])
+def test_the_distance_transform_works_with_and_without_cucim(
+    emulated_backend, monkeypatch, request, library
+):
+    if library == "cucim":
+        pytest.importorskip("cucim")
+    else:
+        monkeypatch.setitem(sys.modules, "cucim", None)
+    CudaBackend._distance_transform.cache_clear()
+    request.addfinalizer(CudaBackend._distance_transform.cache_clear)
+    gpu = emulated_backend()
+    found = gpu.download(gpu.distance_transform(gpu.upload(np.uint8([[0, 1, 1]]))))
+    np.testing.assert_array_equal(found, np.float32([[0, 1, 2]]), strict=True)
+    assert CudaBackend._distance_transform().__module__.startswith(library)
+
+
+def test_a_network_run_in_bands_agrees_with_onnx_runtime(backend, monkeypatch):
+    monkeypatch.setattr(network_cuda, "BAND_VALUES", 1500)
+    random = np.random.default_rng(0)
+    layers = (
+        Layer("first", 3),
+        Layer("down", 3, stride=2),
+        Layer("up", 3, upsample=True, add="first", relu=False),
+    )
+    weights = {layer.name: random.normal(size=(3, 3, 3, 3)).astype("f4") for layer in layers}
+    network = Network(layers, weights, {name: np.float32([1, -1, 0]) for name in weights})
+    image = random.normal(size=(3, 22, 18)).astype(np.float32)
+    found = backend.download(backend.load_network(network)(backend.upload(image)))
+    np.testing.assert_allclose(found, CpuBackend().load_network(network)(image), atol=2e-3)

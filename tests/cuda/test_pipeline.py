@@ -1,0 +1,96 @@
+"""The whole pipeline on the CUDA backend, and every kernel that it runs through NVRTC."""
+
+import importlib
+import pkgutil
+
+import numpy as np
+import pytest
+
+pytest.importorskip("cupy", reason="needs a CUDA extra, though no GPU")
+
+import mrgpu_kernels
+from mrgpu.agreement import SCORE_TOLERANCE, blotted_retina, compare_with_cpu
+from mrgpu.pipeline import Pipeline
+from mrgpu.samples import RETINA
+from mrgpu.screener import analyze
+from mrgpu_kernels.cuda_source import translate
+from mrgpu_kernels.language import Kernel
+from mrgpu_kernels.planes import copy_planes
+from mrgpu_kernels.splitting import split_touching
+from tests.cuda.compiler import ARCHITECTURES, compile_all
+from tests.cuda.counts import count
+
+# For one photograph by the default method. Convergence loops make each count vary a little.
+MOST = {"launches": 620, "fills": 70, "library_calls": 50, "synchronizations": 80}
+FLOAT64 = {"mrgpu_project", "mrgpu_search"}  # The vote is exact in float64.
+
+
+@pytest.fixture(scope="module")
+def gpu(emulated_backend):
+    return emulated_backend()
+
+
+@pytest.fixture(scope="module")
+def differences(gpu):
+    return compare_with_cpu(gpu)
+
+
+@pytest.fixture(scope="module")
+def screened(gpu, screener, differences):
+    return count(Pipeline(gpu, screener.model, screener.settings), blotted_retina())
+
+
+@pytest.fixture(scope="module")
+def specializations(gpu, screened):
+    """Each kernel with each set of types for which it ran."""
+    # Only some photographs, or some models, need these.
+    mask = gpu.upload(np.eye(4, dtype=np.uint8))
+    split_touching(gpu, mask)
+    copy_planes(gpu, gpu.zeros((1, 4, 4), np.float32), gpu.empty((1, 4, 4), np.float32))
+    return list(gpu._loaded)
+
+
+def test_the_check_that_a_gpu_must_pass_is_passed(differences):
+    assert {"watershed", "vote", "hemorrhage score"} < {each.stage for each in differences}
+    assert [str(each) for each in differences if not each.agrees] == []
+
+
+def test_a_photograph_with_lesions_gets_the_cpus_finding(screened, screener):
+    found, expected = screened[0], screener.analyze(blotted_retina())
+    assert expected.lesions
+    assert (found.result, found.signs) == (expected.result, expected.signs)
+    assert [each.kind for each in found.lesions] == [each.kind for each in expected.lesions]
+    for score in ("mr_score", "hemorrhage_score", "whitening_score", "discoloration_score"):
+        assert getattr(found, score) == pytest.approx(getattr(expected, score), abs=SCORE_TOLERANCE)
+    for name, plane in expected.maps.items():
+        assert np.abs(found.maps[name] - plane).mean() < 1e-4
+
+
+@pytest.mark.parametrize("what", MOST)
+def test_a_photograph_asks_little_of_the_gpu(screened, what):
+    assert 0 < screened[1][what] <= MOST[what]
+
+
+def test_no_kernel_goes_unchecked(specializations):
+    modules = pkgutil.iter_modules(mrgpu_kernels.__path__, "mrgpu_kernels.")
+    values = [v for m in modules for v in vars(importlib.import_module(m.name)).values()]
+    unchecked = {v for v in values if isinstance(v, Kernel)} - {k for k, _ in specializations}
+    names = sorted(f"{kernel.function.__module__}.{kernel.name}" for kernel in unchecked)
+    assert names == [], "screening does not reach these: run them in `specializations`"
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_every_kernel_compiles_with_no_spill_and_no_stray_float64(specializations, architecture):
+    usages = compile_all({translate(*each) for each in specializations}, architecture)
+    assert [source.name for source, usage in usages.items() if usage.local_bytes] == []
+    assert {source.name for source, usage in usages.items() if usage.float64} == FLOAT64
+    assert max(usage.registers for usage in usages.values()) <= 128
+
+
+def test_a_photograph_that_never_fits_is_screened_on_the_cpu(emulated_backend, screener, caplog):
+    small = emulated_backend(memory=100 << 20)
+    pipeline = Pipeline(small, screener.model, screener.settings)
+    finding = analyze(pipeline, RETINA)[0]
+    assert finding == screener.analyze(RETINA)
+    assert "does not fit on the GPU" in caplog.text
+    assert small.gpu.counts["releases"] == 1
