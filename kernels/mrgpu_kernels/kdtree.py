@@ -1,12 +1,16 @@
-"""The index behind the exact vote: kd-trees over the reference rows' leading principal components.
+"""The index behind the exact vote: kd-trees over a short sketch of each reference row.
 
-Rotation keeps distances, and dropping components only shortens them, so whatever is too far in the
-leading components is too far in all. The commonest class gets one tree, and the rest another.
+A sketch is the row's leading principal components, and then the length of the rest. Rotation keeps
+distances, so two rows are at least as far apart as their sketches: that far if the rests point the
+same way. They are farthest if the rests point opposite ways, which adds 4 times the product of
+those lengths to the squared distance.
 
-A tree of n leaves is stored as a heap: node 1 is the root, node i has children 2i and 2i + 1, and
-nodes n to 2n - 1 are leaves.
+The commonest class gets one tree, and the others another. Only two levels of a tree are kept,
+leaves and groups of leaves, so that many boxes are tested at once. A node's left child holds a
+power of two of leaves, and so the numbers of near groups differ only in their low bits.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,60 +19,76 @@ from numpy.typing import NDArray
 
 LEAF = 64
 """Rows in a leaf."""
-DIMENSIONS = 16
-"""Principal components that the trees hold."""
-EMPTY = -1
-"""The reference row of a leaf's unused slot."""
+GROUP = 32
+"""Leaves in a group."""
+SKETCH = 16
+"""Numbers in a sketch."""
+BOXED = 12
+"""How many of them, from the first, the boxes bound."""
 
 _SAMPLE = 50_000  # rows from which the components are estimated; any rotation is exact
-_CHUNK = 1 << 16
+_CHUNK = 1 << 12
+_GROUP_SLOTS = GROUP * LEAF
+_CACHE_LINE = 64
 
 
 @dataclass(frozen=True)
 class Index:
-    """Both trees, the common class's first, in flat arrays. A slot is `leaf * LEAF + position`."""
+    """Both trees, the common class's first. Slot `leaf * LEAF + position` holds one row.
+
+    Each tree fills whole groups. Boxes are (lower and upper corner, BOXED, boxes), and that of an
+    unused leaf is infinitely far from everything.
+    """
 
     center: NDArray[np.float64]
-    axes: NDArray[np.float64]  # (DIMENSIONS, features), scaled so that projections fit float32
-    scale: float
-    trees: NDArray[np.int32]  # for each tree: its first node, its first leaf, its leaves
-    boxes: NDArray[np.float32]  # (nodes, 2, DIMENSIONS): lower and upper corners
-    projected: NDArray[np.float32]  # (leaves, DIMENSIONS, LEAF)
-    points: NDArray[np.floating[Any]]  # (slots, features), as given
+    axes: NDArray[np.float64]  # (SKETCH - 1, features), times `scale`
+    scale: float  # makes sketches fit float32
+    trees: NDArray[np.int32]  # for each tree: its first group, its groups, the end of its slots
+    group_boxes: NDArray[np.float32]
+    leaf_boxes: NDArray[np.float32]  # for each group
+    sketches: NDArray[np.float32]  # (leaves, SKETCH * LEAF), so that strides are constants
     rows: NDArray[np.int32]  # (slots,)
-    classes: NDArray[np.int32]  # (slots,)
+    points: NDArray[np.floating[Any]]  # the caller's array itself
+    classes: NDArray[np.int32]
     common_class: int
     class_count: int
-    size: int
 
 
 def build_index(points: NDArray[np.floating[Any]], classes: NDArray[np.integer[Any]]) -> Index:
     """Index finite float32 or float64 `points`, whose `classes` are numbered from 0."""
     center, axes, scale = _principal_axes(points)
-    projected = np.empty((len(points), DIMENSIONS), np.float32)
+    by_row = np.empty((len(points), SKETCH), np.float32)
     for first in range(0, len(points), _CHUNK):
-        projected[first : first + _CHUNK] = (points[first : first + _CHUNK] - center) @ axes.T
+        by_row[first : first + _CHUNK] = _sketch(
+            points[first : first + _CHUNK] - center, axes, scale
+        )
     sizes = np.bincount(classes)
     common = int(sizes.argmax())
-    leaves = [_split(projected, np.flatnonzero(m)) for m in (classes == common, classes != common)]
-    rows = np.concatenate(leaves)
-    # An unused slot repeats its leaf's first row, which leaves the leaf's box as it is.
-    filled = np.where(rows == EMPTY, rows[:, :1], rows)
-    projected = np.ascontiguousarray(projected[filled].transpose(0, 2, 1))
-    first, second = map(len, leaves)
+    members = [_sort(by_row, np.flatnonzero(m)) for m in (classes == common, classes != common)]
+    # Unused slots repeat the last row, which leaves its leaf's box as it is.
+    padded = [np.append(m, m[-1:].repeat(-len(m) % _GROUP_SLOTS)) for m in members]
+    rows = np.concatenate(padded, dtype=np.int32)
+    first, second = (len(part) // _GROUP_SLOTS for part in padded)
+    trees = np.array(
+        [[0, first, len(members[0])], [first, second, len(padded[0]) + len(members[1])]], np.int32
+    )
+    sketches = _aligned((len(rows) // LEAF, SKETCH, LEAF))
+    for group, slots in enumerate(rows.reshape(-1, GROUP, LEAF)):
+        sketches[group * GROUP : (group + 1) * GROUP] = by_row[slots].transpose(0, 2, 1)
+    boxes = _leaf_boxes(sketches, trees)
     return Index(
         center=center,
         axes=axes,
         scale=scale,
-        trees=np.array([[0, 0, first], [2 * first, first, second]], np.int32),
-        boxes=np.concatenate([_boxes(part) for part in np.split(projected, [first])]),
-        projected=projected,
-        points=points[filled.ravel()],
-        rows=rows.ravel(),
-        classes=classes[filled.ravel()].astype(np.int32),
+        trees=trees,
+        group_boxes=np.array([boxes[:, 0].min(axis=2).T, boxes[:, 1].max(axis=2).T], order="C"),
+        leaf_boxes=boxes,
+        sketches=sketches.reshape(len(sketches), -1),
+        rows=rows,
+        points=points,
+        classes=classes.astype(np.int32),
         common_class=common,
         class_count=len(sizes),
-        size=len(points),
     )
 
 
@@ -77,40 +97,42 @@ def _principal_axes(points: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[
     center = sample.mean(axis=0)
     scale = 1 / (float(points.max()) - float(points.min()) or 1)
     sample = (sample - center) * scale
-    leading = np.linalg.eigh(sample.T @ sample).eigenvectors.T[::-1][:DIMENSIONS]
-    axes = np.zeros((DIMENSIONS, points.shape[1]))
+    leading = np.linalg.eigh(sample.T @ sample).eigenvectors.T[::-1][: SKETCH - 1]
+    axes = np.zeros((SKETCH - 1, points.shape[1]))
     axes[: len(leading)] = leading * scale
     return center, axes, scale
 
 
-def _split(projected: NDArray[np.float32], members: NDArray[np.intp]) -> NDArray[np.int32]:
-    """The rows of each leaf, (leaves, LEAF). Every leaf but one is full."""
-    count = -(-len(members) // LEAF)
-    under = np.ones(2 * count, np.intp)
-    for node in range(count - 1, 0, -1):
-        under[node] = under[2 * node] + under[2 * node + 1]
-    leaves = np.full((count, LEAF), EMPTY, np.int32)
-    pending = [(1, members)] if count else []
+def _sketch(centered: NDArray[Any], axes: NDArray[np.float64], scale: float) -> NDArray[Any]:
+    leading, whole = centered @ axes.T, centered * scale
+    rest = np.vecdot(whole, whole) - np.vecdot(leading, leading)
+    return np.column_stack([leading, np.sqrt(rest.clip(0))])
+
+
+def _sort(sketches: NDArray[np.float32], rows: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Put `rows` in the order of their tree's leaves, in place."""
+    pending = [rows]
     while pending:
-        node, rows = pending.pop()
-        if node >= count:
-            leaves[node - count, : len(rows)] = rows
-            continue
-        widest = projected[rows[:: max(1, len(rows) // 256)]].var(axis=0).argmax()
-        cut = under[2 * node] * LEAF
-        rows = rows[np.argpartition(projected[rows, widest], cut)]
-        pending += [(2 * node, rows[:cut]), (2 * node + 1, rows[cut:])]
-    return leaves
+        node = pending.pop()
+        if len(node) > LEAF:
+            widest = sketches[node[:: max(1, len(node) // 256)], :BOXED].var(axis=0).argmax()
+            cut = LEAF * 2 ** (((len(node) - 1) // LEAF).bit_length() - 1)
+            node[:] = node[np.argpartition(sketches[node, widest], cut)]
+            pending += [node[:cut], node[cut:]]
+    return rows
 
 
-def _boxes(leaves: NDArray[np.float32]) -> NDArray[np.float32]:
-    count = len(leaves)
-    boxes = np.zeros((2 * count, 2, DIMENSIONS), np.float32)
-    boxes[count:, 0], boxes[count:, 1] = leaves.min(axis=2), leaves.max(axis=2)
-    while count > 1:
-        first = (count + 1) // 2
-        left, right = boxes[2 * first : 2 * count : 2], boxes[2 * first + 1 : 2 * count : 2]
-        boxes[first:count, 0] = np.minimum(left[:, 0], right[:, 0])
-        boxes[first:count, 1] = np.maximum(left[:, 1], right[:, 1])
-        count = first
+def _leaf_boxes(sketches: NDArray[np.float32], trees: NDArray[np.int32]) -> NDArray[np.float32]:
+    corners = np.stack([sketches[:, :BOXED].min(axis=2), sketches[:, :BOXED].max(axis=2)], axis=1)
+    for first, groups, end in trees:
+        corners[-(-end // LEAF) : (first + groups) * GROUP] = [[np.inf], [-np.inf]]
+    boxes = _aligned((len(corners) // GROUP, 2, BOXED, GROUP))
+    boxes[:] = corners.reshape(-1, GROUP, 2, BOXED).transpose(0, 2, 3, 1)
     return boxes
+
+
+def _aligned(shape: tuple[int, ...]) -> NDArray[np.float32]:
+    """An empty array in which no vector load straddles two cache lines."""
+    size = 4 * math.prod(shape)
+    spare = np.empty(size + _CACHE_LINE, np.uint8)
+    return spare[-spare.ctypes.data % _CACHE_LINE :][:size].view(np.float32).reshape(shape)

@@ -1,17 +1,17 @@
 """The exact k-nearest-neighbor vote.
 
-The trees only rule rows out, and leave a margin for their float32 rounding. Rows that remain are
-ranked by float64 squared distance on the features as given; ties go to the lower reference row.
+The answer is that of ranking all rows by float64 squared distance on the features as given, with
+ties to the lower reference row. Sketches only decide what their rounding cannot change.
 
-A search fills its heap from a few leaves of the common class, searches the other classes in full,
-and then finishes the common class. It stops as soon as the heap holds the common class alone,
-because nearer rows of that class cannot change the vote. For a rare class, that is usually at once.
+A search takes its first bound from the common class's nearest group, searches the other classes in
+full, and then finishes the common class. By then, only rows nearer than one of another class can
+change the vote. For a rare class there is often none, and the search ends at once.
 """
 
 import numpy as np
 
 from mrgpu_kernels.backend import Backend
-from mrgpu_kernels.kdtree import DIMENSIONS, EMPTY, LEAF, Index
+from mrgpu_kernels.kdtree import BOXED, GROUP, LEAF, SKETCH, Index
 from mrgpu_kernels.language import (
     Array,
     any_lane,
@@ -21,9 +21,8 @@ from mrgpu_kernels.language import (
     f64,
     helper,
     i32,
-    items,
+    i64,
     kernel,
-    lane_add,
     lanes,
     leader,
     rows,
@@ -31,15 +30,22 @@ from mrgpu_kernels.language import (
     unordered_helper,
     workspace,
 )
+from mrgpu_kernels.shortlist import (
+    COUNTERS,
+    HELD,
+    UNBOUNDED,
+    clear,
+    drop_beyond,
+    settle,
+    tighten,
+    up_to_last,
+    widen,
+)
 
-_MARGIN = 4e-6  # relative; float32 projection and a 16-term sum err by under 1e-6
-_INFINITY = np.inf
-_WARM_ROWS = 256  # beyond 2k, seen before the other classes: they shrink the radius cheaply
-_HALF = DIMENSIONS // 2
-_BATCH = 1 << 15  # queries a launch, which bounds the scratch memory
-# A query's integer scratch: rows in the heap, how many are not of the common class, rows of the
-# present leaf that are still in the running, and then those rows' slots.
-_HELD, _OTHERS, _FOUND, _SLOTS = 0, 1, 2, 3
+_BATCH = 1 << 13  # queries a launch, which bounds the scratch memory
+_FRESH_ROWS = 48  # that join the shortlist before its bound is worked out anew
+_HALF = SKETCH // 2
+_LONGEST = 1e15  # A sketch this long rules nothing out, and a longer one could overflow.
 
 
 class TreeVoter:
@@ -47,183 +53,164 @@ class TreeVoter:
 
     def __init__(self, backend: Backend, index: Index) -> None:
         self._backend = backend
-        self._index = index
+        self._size, self._class_count = len(index.points), index.class_count
+        self._scale, self._common_class = np.float64(index.scale), index.common_class
+        self._trees, self._group_boxes = map(backend.upload, (index.trees, index.group_boxes))
         self._rotation = tuple(map(backend.upload, (index.center, index.axes)))
-        self._trees = tuple(map(backend.upload, (index.trees, index.boxes)))
-        self._leaves = tuple(
-            map(backend.upload, (index.projected, index.points, index.rows, index.classes))
-        )
+        leaves = index.leaf_boxes, index.sketches, index.rows, index.points, index.classes
+        self._leaves = tuple(map(backend.upload, leaves))
 
     def votes(self, queries: Array, k: int) -> Array:
         """int32 (queries, classes): how many of each query's `k` nearest rows are of each class.
 
         With fewer than `k` reference rows, all of them vote.
         """
-        votes = self._backend.zeros((queries.shape[0], self._index.class_count), np.int32)
+        votes = self._backend.zeros((queries.shape[0], self._class_count), np.int32)
         for first in range(0, queries.shape[0], _BATCH):
             part = slice(first, first + _BATCH)
-            self._search(queries[part], min(k, self._index.size), votes[part])
+            self._search(queries[part], min(k, self._size), votes[part])
         return votes
 
     def _search(self, queries: Array, k: int, votes: Array) -> None:
         backend, count = self._backend, queries.shape[0]
-        turned = backend.empty((count, DIMENSIONS + 1), np.float32)
-        homes = backend.empty(count, np.int32)
-        backend.run(_project, count, queries, *self._rotation, *self._trees, turned, homes)
-        # Neighboring queries visit the same leaves, so in this order they find them in the cache.
-        order = backend.argsort(homes)
-        scratch = (
-            backend.empty((count, k + LEAF), np.float64),
-            backend.empty((count, k), np.int32),
-            backend.empty((count, _SLOTS + LEAF), np.int32),
-            backend.empty((count, LEAF), np.float32),
+        sketches = backend.empty((count, SKETCH + 1), np.float32)
+        to_groups = backend.empty((count, self._group_boxes.shape[2]), np.float32)
+        homes = backend.empty((2, count), np.int32)
+        located = self._trees, sketches, to_groups, homes
+        backend.run(
+            _locate, count, queries, *self._rotation, self._scale, self._group_boxes, *located
         )
-        constants = np.float64(self._index.scale), self._index.common_class
-        arrays = *self._trees, *self._leaves, *scratch
-        backend.run(_search, count, queries, turned, order, *arrays, *constants, votes)
+        # Neighboring queries visit the same leaves, so in this order they find them in the cache.
+        order = backend.argsort(homes[0])
+        room = 3 * k + 4 * LEAF
+        scratch = (
+            backend.empty((count, GROUP), np.float32),
+            backend.empty((count, LEAF), np.float32),
+            backend.empty((count, room), np.int32),
+            backend.empty((count, 2, room), np.float32),
+            backend.empty((count, room), np.float64),
+            backend.empty((count, COUNTERS), np.int32),
+        )
+        constants = k, self._scale, self._common_class
+        backend.run(
+            _search, count, queries, order, *located, *self._leaves, *scratch, *constants, votes
+        )
 
 
 @unordered_helper
-def _to_box(boxes: Array, node: int, query: Array) -> float:
+def _to_box(boxes: Array, box: int, sketch: Array) -> float:
     total = f32(0)
-    for d in range(DIMENSIONS):
-        gap = max(boxes[at(node), 0, d] - query[d], query[d] - boxes[at(node), 1, d], f32(0))
+    for d in range(BOXED):
+        gap = max(boxes[0, d, box] - sketch[d], sketch[d] - boxes[1, d, box], f32(0))
         total += gap * gap
     return f32(total)
 
 
+@helper
+def _least(values: Array, first: int, count: int) -> int:
+    """Where, counted from `first`, the least of `count` values is."""
+    least, place = f32(UNBOUNDED), i32(0)
+    for i in range(i32(count)):
+        if values[at(first + i)] < least:
+            least, place = values[at(first + i)], i32(i)
+    return place
+
+
 @unordered_helper
-def _to_point(points: Array, slot: int, query: Array) -> float:
+def _component(axis: Array, query: Array, center: Array) -> float:
     total = f64(0)
-    for d in range(i32(points.shape[1])):
-        gap = f64(points[at(slot), d]) - f64(query[d])
-        total += gap * gap
+    for feature in range(i64(query.shape[0])):
+        total += axis[feature] * (f64(query[feature]) - center[feature])
     return f64(total)
 
 
-@helper
-def _next_leaf(
-    boxes: Array, tree: Array, query: Array, bound: float, visited: int, trail: int
-) -> tuple[int, int]:
-    """Depth first, nearer child first, to the next leaf within `bound`; node 0 when none is left.
-
-    There is no stack. Bit i of `trail` says that the sibling i levels up is still to be seen. Start
-    with `visited` 0.
-    """
-    first, leaves = tree[0], tree[2]
-    node, pending = i32(max(visited, 1)), i32(trail)
-    fresh = visited == 0 and leaves > 0
-    while True:
-        if not fresh:
-            if pending == 0:
-                return i32(0), i32(0)
-            while (pending & 1) == 0:
-                node, pending = i32(node >> 1), i32(pending >> 1)
-            node, pending = i32(node ^ 1), i32(pending ^ 1)
-            fresh = _to_box(boxes, first + node, query) <= bound
-        elif node >= leaves:
-            return node, pending
-        else:
-            left = _to_box(boxes, first + 2 * node, query)
-            right = _to_box(boxes, first + 2 * node + 1, query)
-            node = i32(2 * node + i32(right < left))
-            pending = i32(2 * pending + i32(max(left, right) <= bound))
-            fresh = min(left, right) <= bound
-
-
 @kernel
-def _project(
+def _locate(
     start: int,
     stop: int,
     queries: Array,
     center: Array,
     axes: Array,
+    scale: float,
+    group_boxes: Array,
     trees: Array,
-    boxes: Array,
-    turned: Array,
+    sketches: Array,
+    to_groups: Array,
     homes: Array,
 ) -> None:
-    """Each query's components, then their length, and the leaf where its search begins."""
-    for q in items(start, stop):
-        length = f64(0)
-        for d in range(DIMENSIONS):
-            total = f64(0)
-            for feature in range(i32(queries.shape[1])):
-                total += axes[d, feature] * (f64(queries[q, feature]) - center[feature])
-            turned[q, d] = f32(total)
-            length += total * total
-        turned[q, DIMENSIONS] = f32(sqrt(length))
-        homes[q] = _next_leaf(boxes, trees[0], turned[q], f32(_INFINITY), i32(0), i32(0))[0]
+    """Each query's sketch and length, its distance to each group, and each tree's nearest."""
+    for q in rows(start, stop):
+        query, sketch = queries[q], sketches[q]
+        if leader():
+            rest = f64(0)
+            for feature in range(i32(query.shape[0])):
+                offset = (f64(query[feature]) - center[feature]) * scale
+                rest += offset * offset
+            shrink = f64(_LONGEST) / max(sqrt(rest), f64(_LONGEST))
+            sketch[SKETCH] = f32(sqrt(rest) * shrink)
+            for d in range(SKETCH - 1):
+                component = _component(axes[d], query, center)
+                sketch[d] = f32(component * shrink)
+                rest -= component * component
+            sketch[SKETCH - 1] = f32(sqrt(max(rest, f64(0))) * shrink)
+        barrier()
+        for group in lanes(to_groups.shape[1]):
+            to_groups[q, group] = _to_box(group_boxes, group, sketch)
+        barrier()
+        for tree in lanes(2):
+            homes[tree, q] = _least(to_groups[q], trees[tree, 0], trees[tree, 1])
 
 
 @helper
-def _ranks_after(distance: float, slot: int, other: float, other_slot: int, row_of: Array) -> bool:
-    if distance == other:
-        return i32(row_of[at(slot)]) > i32(row_of[at(other_slot)])
-    return distance > other
-
-
-@helper
-def _sink(
-    distances: Array, heap: Array, row_of: Array, top: int, distance: float, slot: int
-) -> None:
-    """Put a row into the max-heap's hole at `top`."""
-    k = i32(heap.shape[0])
-    hole = i32(top)
-    while 2 * hole + 1 < k:
-        left, right = at(2 * hole + 1), at(min(2 * hole + 2, k - 1))
-        later = _ranks_after(distances[right], heap[right], distances[left], heap[left], row_of)
-        child = i32(2 * hole + 1 + i32(later))
-        if not _ranks_after(distances[at(child)], heap[at(child)], distance, slot, row_of):
-            break
-        distances[at(hole)], heap[at(hole)] = distances[at(child)], heap[at(child)]
-        hole = child
-    distances[at(hole)], heap[at(hole)] = distance, slot
-
-
-@helper
-def _admit(distances: Array, heap: Array, state: Array, row_of: Array, first_other: int) -> None:
-    """Offer the present leaf's survivors, whose distances follow the heap's, to the heap."""
-    k = i32(heap.shape[0])
-    for i in range(state[_FOUND]):
-        distance, slot = distances[at(k + i)], state[at(_SLOTS + i)]
-        held = state[_HELD]
-        if held < k:
-            distances[held], heap[held] = distance, slot
-            state[_HELD] = held + 1
-            state[_OTHERS] += i32(slot >= first_other)
-            if held + 1 == k:
-                for top in range((k >> 1) - 1, -1, -1):
-                    _sink(distances, heap, row_of, top, distances[top], heap[top])
-        elif _ranks_after(distances[0], heap[0], distance, slot, row_of):
-            state[_OTHERS] += i32(slot >= first_other) - i32(heap[0] >= first_other)
-            _sink(distances, heap, row_of, 0, distance, slot)
-    state[_FOUND] = 0
-
-
-@helper
-def _partial(leaf: Array, position: int, query: Array, first: int) -> float:
+def _to_row(leaf: Array, position: int, sketch: Array, length: int) -> float:
     total = f32(0)
-    for d in range(_HALF):
-        gap = leaf[at(first + d), position] - query[at(first + d)]
+    for d in range(length):
+        gap = leaf[at(d * LEAF + position)] - sketch[at(d)]
         total += gap * gap
     return f32(total)
 
 
 @helper
-def _any_near(leaf: Array, query: Array, bound: float, partial: Array) -> bool:
-    """Write the leaf's squared distances in the components, unless none is within `bound`."""
+def _any_near(leaf: Array, sketch: Array, bound: float, to_rows: Array) -> bool:
+    """Write the squared distances to the leaf's sketches, unless none is within `bound`."""
     near = i32(0)
     for j in lanes(LEAF):
-        partial[j] = _partial(leaf, j, query, 0)
-        near = i32(near | i32(partial[j] <= bound))
+        near = i32(near | i32(_to_row(leaf, j, sketch, _HALF) <= bound))
     if not any_lane(near):
         return False
     near = i32(0)
     for j in lanes(LEAF):
-        partial[j] += _partial(leaf, j, query, _HALF)
-        near = i32(near | i32(partial[j] <= bound))
+        to_rows[j] = _to_row(leaf, j, sketch, SKETCH)
+        near = i32(near | i32(to_rows[j] <= bound))
     return any_lane(near)
+
+
+@helper
+def _enlist(
+    slots: Array,
+    limits: Array,
+    state: Array,
+    sketches: Array,
+    leaf: int,
+    end: int,
+    sketch: Array,
+    bound: float,
+    to_rows: Array,
+) -> None:
+    """Add the leaf's rows within `bound` to the shortlist, with no branch to mispredict."""
+    if leader():
+        first, held = state[HELD], state[HELD]
+        for j in range(min(LEAF, end - leaf * LEAF)):
+            slots[at(held)] = j
+            held = i32(held + i32(to_rows[at(j)] <= bound))
+        for i in range(first, held):
+            j = slots[at(i)]
+            lower = to_rows[at(j)]
+            rests = sketch[SKETCH - 1] * sketches[at(leaf), at((SKETCH - 1) * LEAF + j)]
+            slots[at(i)] = leaf * LEAF + j
+            limits[0, at(i)], limits[1, at(i)] = lower, lower + f32(4) * rests
+        state[HELD] = held
+    barrier()
 
 
 @kernel
@@ -231,65 +218,75 @@ def _search(
     start: int,
     stop: int,
     queries: Array,
-    turned: Array,
     order: Array,
     trees: Array,
-    boxes: Array,
-    projected: Array,
-    points: Array,
+    query_sketches: Array,
+    to_groups: Array,
+    homes: Array,
+    leaf_boxes: Array,
+    sketches: Array,
     row_of: Array,
-    class_of: Array,
-    all_distances: Array,
-    heaps: Array,
+    points: Array,
+    classes: Array,
+    all_to_leaves: Array,
+    all_to_rows: Array,
+    all_slots: Array,
+    all_limits: Array,
+    all_exact: Array,
     states: Array,
-    partials: Array,
+    k: int,
     scale: float,
     common_class: int,
     votes: Array,
 ) -> None:
-    k = i32(heaps.shape[1])
-    first_other = trees[1, 1] * LEAF
+    first_other = i32(trees[1, 0] * GROUP * LEAF)
+    room = i32(all_slots.shape[1]) - LEAF
     for turn in rows(start, stop):
         q, mine = i32(order[turn]), workspace(start, turn)
-        distances, heap, state = all_distances[mine], heaps[mine], states[mine]
-        query, partial = turned[q], partials[mine]
-        if leader():
-            state[_HELD], state[_OTHERS], state[_FOUND] = 0, 0, 0
-        barrier()
-        bound = f32(_INFINITY)
-        node, trail, paused_node, paused_trail = i32(0), i32(0), i32(0), i32(0)
-        # Stage 0 fills the heap, 1 searches the other classes, and 2 takes up 0 where it paused.
-        stage, budget = i32(0), i32(2 * k + _WARM_ROWS)
-        while stage < 2 or state[_OTHERS] > 0:
-            if stage == 0 and budget <= 0:
-                paused_node, paused_trail, node, trail, stage = node, trail, i32(0), i32(0), i32(1)
-            tree = trees[stage & 1]
-            node, trail = _next_leaf(boxes, tree, query, bound, node, trail)
-            if node == 0:
-                if stage == 0:
-                    budget = i32(0)
-                elif stage == 1 and paused_node != 0:
-                    node, trail, stage = paused_node, paused_trail, i32(2)
-                else:
+        query, sketch, length = queries[q], query_sketches[q], query_sketches[q, SKETCH]
+        slots, limits, exact = all_slots[mine], all_limits[mine], all_exact[mine]
+        state, to_leaves, to_rows = states[mine], all_to_leaves[mine], all_to_rows[mine]
+        clear(state)
+        bound, due = f32(UNBOUNDED), i32(k)
+        # Stage 0 is the common class's nearest group, 1 the other classes, and 2 the rest.
+        for stage in range(3):
+            tree, home = trees[stage & 1], homes[stage & 1, q]
+            for step in range(stage >> 1, i32(1) if stage == 0 else i32(2 * tree[1])):
+                if bound < 0:
                     break
-                continue
-            budget = i32(budget - LEAF)
-            leaf = tree[1] + node - tree[2]
-            if _any_near(projected[leaf], query, bound, partial):
-                for j in lanes(LEAF):
-                    if partial[j] <= bound and row_of[at(leaf * LEAF + j)] != EMPTY:
-                        state[at(_SLOTS + lane_add(state, _FOUND, 1))] = leaf * LEAF + j
+                group = tree[0] + (home ^ step)  # outward from home, as the tree branches
+                if (home ^ step) >= tree[1] or to_groups[q, at(group)] > bound:
+                    continue
                 barrier()
-                for j in lanes(state[_FOUND]):
-                    distances[at(k + j)] = _to_point(points, state[at(_SLOTS + j)], queries[q])
+                for j in lanes(GROUP):
+                    to_leaves[j] = _to_box(leaf_boxes[at(group)], j, sketch)
                 barrier()
-                if leader():
-                    _admit(distances, heap, state, row_of, first_other)
-                barrier()
-                if state[_HELD] == k:
-                    radius = f32(sqrt(distances[0]) * scale)
-                    radius += f32(_MARGIN) * (radius + query[DIMENSIONS]) + f32(1e-18)
-                    bound = radius * radius
+                nearest = _least(to_leaves, 0, GROUP) if step == 0 else i32(0)
+                for place in range(GROUP):
+                    if to_leaves[at(nearest ^ place)] > bound:
+                        continue
+                    leaf = group * GROUP + (nearest ^ place)
+                    if not _any_near(sketches[at(leaf)], sketch, bound, to_rows):
+                        continue
+                    _enlist(slots, limits, state, sketches, leaf, tree[2], sketch, bound, to_rows)
+                    if state[HELD] < due:
+                        continue
+                    bound = tighten(limits, state, k, bound, length)
+                    if stage == 2:
+                        bound = up_to_last(slots, limits, state, first_other, bound, length)
+                    if state[HELD] > room and drop_beyond(slots, limits, state, bound) > room - k:
+                        settle(slots, limits, state, exact, points, row_of, query, k, bound, length)
+                        bound = min(bound, widen(f32(exact[k - 1] * scale * scale), length))
+                    due = i32(min(state[HELD] + _FRESH_ROWS, room + 1))
+            if bound >= 0 and state[HELD] >= k:
+                bound = tighten(limits, state, k, bound, length)
+            if stage > 0:
+                bound = up_to_last(slots, limits, state, first_other, bound, length)
+        if bound >= 0 and drop_beyond(slots, limits, state, bound) > k:
+            settle(slots, limits, state, exact, points, row_of, query, k, bound, length)
         if leader():
-            for i in range(k):
-                votes[q, class_of[heap[i]] if heap[i] >= first_other else i32(common_class)] += 1
+            votes[q, common_class] = k
+            for i in range(state[HELD] if bound >= 0 else i32(0)):
+                if slots[i] >= first_other:
+                    votes[q, classes[row_of[slots[i]]]] += 1
+                    votes[q, common_class] -= 1

@@ -3,6 +3,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from mrgpu_kernels import vote
+from mrgpu_kernels.cpu import CpuBackend
 from mrgpu_kernels.kdtree import build_index
 from mrgpu_kernels.vote import TreeVoter
 
@@ -44,14 +45,24 @@ KINDS = {
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_votes_are_those_of_brute_force(backend, kind, seed):
     rng = np.random.default_rng([seed, *kind.encode()])
-    count, k = int(rng.integers(300, 2500)), [1, 2, 15, 64, 181, 181][seed]
-    shares = [[0.5, 0.5], [0.2, 0.5, 0.3], [0.02, 0.98], [0.8, 0.2], [0.99, 0.01], [0.8, 0.2]][seed]
+    count, k = int(rng.integers(300, 2500)), [1, 2, 64, 181][seed]
+    shares = [[0.5, 0.5], [0.2, 0.5, 0.3], [0.02, 0.98], [0.8, 0.2]][seed]
     rows = KINDS[kind](rng, count + 8).astype([np.float32, np.float64][seed % 2])
     classes = rng.choice(len(shares), count, p=shares)
-    assert_exact(backend, rows[:count], classes, rows[-12:], k)
+    assert_exact(backend, rows[:count], classes, rows[-10:], k)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("k", "rare"), [(3, 0.4), (181, 0.005), (181, 0.2), (2500, 0.3)])
+def test_trees_of_many_groups(kind, k, rare):
+    rng = np.random.default_rng([k, *kind.encode()])
+    count = int(rng.integers(7000, 16000))
+    rows = KINDS[kind](rng, count + 20)
+    classes = (rng.random(count) < rare).astype(int)
+    assert_exact(CpuBackend(2), rows[:count], classes, rows[-25:], k)
 
 
 def test_a_rare_class_that_keeps_to_one_side(backend):
@@ -68,7 +79,7 @@ def test_few_rows(backend, count, class_count):
     assert_exact(backend, rows[3:], rng.integers(0, class_count, count), rows[:3], 181)
 
 
-@pytest.mark.parametrize("distance", [1e3, 1e9])
+@pytest.mark.parametrize("distance", [1e3, 1e9, 1e45])
 def test_queries_far_outside_the_reference(backend, distance):
     rng = np.random.default_rng(0)
     points, queries = prunable(rng, 900), distance * rng.normal(size=(6, 43))
