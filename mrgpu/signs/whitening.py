@@ -29,10 +29,10 @@ MIN_AREA = 80
 _STREAK_BREADTH = 14  # working pixels, about a large vessel's
 _STREAK_ECCENTRICITY, _STREAK_SOLIDITY, _STREAK_EXTENT = 0.97, 0.55, 0.25
 _DISC_MARGIN = 1.15  # takes in the pale ring around many a disc
-_RIM_SIGMA = 16.0
-_RIM_RAMP = (0.6, 0.9)  # the share of field around a pixel, about 4 and 20 pixels from the rim
-_LOOKALIKES = ("disc", "exudate", "hemorrhage", "white_center")
-_HALF_BURDEN = 1000
+_RIM_SIGMA = 10.0
+_RIM_RAMP = (0.6, 0.85)  # the share of field around a pixel, about 3 and 12 pixels from the rim
+_LOOKALIKES = ("exudate", "hemorrhage", "white_center")
+_HALF_WEIGHT = 40  # One certain patch about a quarter of a disc across scores 0.5.
 
 
 def units(retina: Retina) -> Units:
@@ -102,7 +102,10 @@ class WhiteningDetector(Detector):
 
     def _score(self, retina: Retina, stage: str, blobs: Blobs) -> float:
         if stage != "pls" or not len(blobs):
-            return blobs.burden(_HALF_BURDEN)
+            # Each lesion counts by its width, and steeply by its score: what reflex leaves is
+            # faint, so that many such blobs, or one broad one, weigh less than one clear patch.
+            weight = float(np.sqrt(blobs.shapes[:, AREA]) @ blobs.scores.astype(np.float64) ** 4)
+            return weight / (weight + _HALF_WEIGHT)
         pls = self.model.linear["whitening/image"]
         return float(np.clip(self.image_features(retina, blobs) @ pls.weights + pls.bias, 0, 1))
 
@@ -115,4 +118,6 @@ def _off_disc_and_rim(retina: Retina) -> list[Ramp]:
         radius = round(_DISC_MARGIN * landmarks.disc_diameter / 2)
         cv2.circle(disc, [round(value) for value in landmarks.disc], radius, 1, cv2.FILLED)
     field = wide_blur(backend, retina.mask, _RIM_SIGMA)
-    return [Ramp(backend.upload(disc), 1, 0), Ramp(field, *_RIM_RAMP)]
+    # A disc that the field's edge cuts is no landmark, but the network still marks it.
+    discs = [backend.upload(disc), retina.probability("disc")]
+    return [*(Ramp(plane, 1, 0) for plane in discs), Ramp(field, *_RIM_RAMP)]

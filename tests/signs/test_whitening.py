@@ -14,6 +14,7 @@ from mrgpu.retina.retina import Retina
 from mrgpu.signs.blobs import find_blobs, region_means
 from mrgpu.signs.whitening import WhiteningDetector, has_whitening_shape, units
 from mrgpu.training.linear import fit_pls
+from mrgpu_kernels.cpu import CpuBackend
 from mrgpu_kernels.shapes import X, Y
 
 SIDE = 512
@@ -42,8 +43,14 @@ def drawn(backend, pale=NOTHING, seed=0, **heads):
     frame = Frame((SIDE, SIDE), (0, 0, SIDE, SIDE), (SIDE, SIDE))
     view = View((pixels * FIELD[..., None]).astype(np.uint8), FIELD.astype(np.uint8), frame)
     masks = [heads.get(head, NOTHING)[::2, ::2] for head in HEADS + HEADS[-1:] * 3]
-    logits = backend.upload(np.where(masks, 9, -9).astype(np.float32))
+    logits = backend.upload(np.where(masks, 16, -16).astype(np.float32))
     return Retina(backend, view, lambda _: logits)
+
+
+@pytest.fixture(scope="module")
+def backend():
+    """These frames are too large for emulated CUDA, on which each kernel has its own tests."""
+    return CpuBackend(1)
 
 
 @pytest.fixture(scope="module")
@@ -82,13 +89,20 @@ def test_finds_the_patches_and_not_the_reflex(backend, detector, stage):
 
 
 @pytest.mark.parametrize("stage", ["pls", "default"])
-def test_the_disc_and_glare_at_the_rim_are_not_whitening(backend, detector, stage):
-    disc = spots((340, 150, 60))
+def test_the_disc_its_pale_ring_and_glare_at_the_rim_are_not_whitening(backend, detector, stage):
+    disc, ringed = spots((340, 150, 60)), spots((340, 150, 65))
     glare = FIELD & ~spots((268, 256, 250))
-    pale = PATCHES | disc | glare
-    found = detector.detect(drawn(backend, pale, whitening=pale, disc=disc), stage)
+    pale = PATCHES | ringed | glare
+    found = detector.detect(drawn(backend, pale, whitening=pale, disc=disc, vessels=disc), stage)
     np.testing.assert_allclose(centers(found), [(150, 330), (330, 380)], atol=5)
-    assert backend.download(found.map)[disc].max() == 0
+    assert backend.download(found.map)[ringed].max() == 0
+
+
+@pytest.mark.parametrize("stage", ["pls", "default"])
+def test_a_disc_mostly_out_of_view_is_not_whitening(backend, detector, stage):
+    disc = spots((530, 256, 70))
+    retina = drawn(backend, disc, whitening=disc, disc=disc, vessels=disc)
+    assert len(detector.detect(retina, stage).blobs) == 0
 
 
 @pytest.mark.parametrize("head", ["exudate", "hemorrhage", "white_center"])
@@ -128,3 +142,12 @@ def test_image_features_are_those_of_the_splats_in_the_lesions_kept(backend, det
 def test_the_shape_filter(backend, mask, kept):
     blobs = find_blobs(backend, backend.upload(mask.astype(np.float32)), 0.5)
     assert has_whitening_shape(blobs.shapes).tolist() == [kept]
+
+
+def test_one_clear_patch_outscores_many_faint_ones_of_more_area(backend, detector):
+    def score(mask, likelihood):
+        plane = backend.upload((likelihood * mask).astype(np.float32))
+        return detector._score(None, "default", find_blobs(backend, plane, 0.2))
+
+    many = spots(*((x, y, 15) for x in range(100, 450, 70) for y in (100, 200, 300, 400)))
+    assert 0 < score(many, 0.35) < score(spots((99, 99, 20)), 0.9) < score(many, 0.9) < 1
