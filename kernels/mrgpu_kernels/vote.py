@@ -78,7 +78,7 @@ class TreeVoter:
         homes = backend.empty((2, count), np.int32)
         located = self._trees, sketches, to_groups, homes
         backend.run(
-            _locate, count, queries, *self._rotation, self._scale, self._group_boxes, *located
+            _project, count, queries, *self._rotation, self._scale, self._group_boxes, *located
         )
         # Neighboring queries visit the same leaves, so in this order they find them in the cache.
         order = backend.argsort(homes[0])
@@ -125,7 +125,7 @@ def _component(axis: Array, query: Array, center: Array) -> float:
 
 
 @kernel
-def _locate(
+def _project(
     start: int,
     stop: int,
     queries: Array,
