@@ -23,6 +23,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+_TEMPLATES.filters["thousands"] = "{:,}".format
 _TEMPLATES.globals.update(static=_static, words=wording)
 
 

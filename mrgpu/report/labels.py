@@ -116,7 +116,7 @@ def _placed(entry: Entry, review: Review) -> dict[str, float]:
 def _labels(sign: str, entry: Entry, field: Placement, chart: Chart, reviews: Reviews) -> _Labels:
     review = reviews[field.photograph].in_frame(Warp())
     own = {
-        index: outline_of(polygon_of(lesion))
+        index: lesion.outline
         for index, lesion in enumerate(entry.finding.lesions)
         if lesion.kind == sign
     }

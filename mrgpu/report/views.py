@@ -13,7 +13,7 @@ from PIL import Image
 from mrgpu.errors import MrgpuError
 from mrgpu.eye.mosaic import blend
 from mrgpu.eye.results import Eye, Placement
-from mrgpu.eye.warp import Warp
+from mrgpu.eye.warp import Points, Warp
 from mrgpu.identity import Entry
 from mrgpu.retina.frame import FIELD_DEGREES, View, read_view
 
@@ -61,13 +61,19 @@ def _read(entry: Entry) -> View:
 
 def _draw(chart: int, fields: Sequence[Placement], views: Sequence[View]) -> Picture:
     if [field.warp for field in fields] == [Warp()]:  # the usual case, which needs no warping
-        pixels, to_frame = _inside(views[0]), views[0].frame.to_photograph
+        pixels = _inside(views[0])
+        first, last = views[0].frame.to_photograph(_corners(pixels))
     else:
         mosaic = blend(views, [field.warp for field in fields], _LONGEST)
-        pixels, to_frame = mosaic.pixels, mosaic.grid.to_frame
-    first, last = to_frame(np.array([(0, 0), pixels.shape[1::-1]]) - 0.5)
+        pixels = mosaic.pixels
+        first, last = mosaic.grid.to_frame(_corners(pixels))
     box = (*first.tolist(), *(last - first).tolist())
     return Picture(chart, tuple(field.photograph for field in fields), box, _address(pixels))
+
+
+def _corners(pixels: NDArray[np.uint8]) -> Points:
+    """The outer corners, half a pixel beyond the centers of the first and last pixels."""
+    return np.array([(0, 0), pixels.shape[1::-1]], np.float64) - 0.5
 
 
 def _inside(view: View) -> NDArray[np.uint8]:

@@ -28,7 +28,8 @@ def browser():
     if not (chromium := shutil.which("chromium")):
         pytest.skip("needs Chromium on the PATH")
     with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium, args=_QUIET)
+        yield (launched := driver.chromium.launch(executable_path=chromium, args=_QUIET))
+        launched.close()
 
 
 @pytest.fixture(scope="module")
