@@ -20,6 +20,7 @@ from mrgpu_kernels.cpu import CpuBackend
 if TYPE_CHECKING:
     from mrgpu.agreement import Difference
 
+_LEAST_MEMORY = 1 << 30  # bytes: the model, and one photograph at a time
 _log = logging.getLogger(__name__)
 
 
@@ -67,8 +68,9 @@ def check_gpu(name: str, description: str) -> "list[Difference]":
     # With nowhere to write, the check is simply repeated in the next run.
     with contextlib.suppress(OSError):
         record.unlink()
+    backend = _gpu_backend(name)
     try:
-        differences = compare_with_cpu(_gpu_backend(name))
+        differences = compare_with_cpu(backend)
     except Exception as error:  # Drivers, compilers and missing libraries each have their own.
         raise DeviceError(f"{name} failed its check ({one_line(error)})") from error
     if wrong := [difference for difference in differences if not difference.agrees]:
@@ -85,6 +87,7 @@ def _agreeing(device: str, gpus: dict[str, str]) -> tuple[str, ...]:
         try:
             if name not in gpus:
                 raise DeviceError(f"the GPUs here are {', '.join(gpus)}")
+            _gpu_backend(name)  # It may have agreed before, and be full or busy today.
             if not _record_of_pass(gpus[name]).exists():
                 check_gpu(name, gpus[name])
             usable.append(name)
@@ -110,6 +113,9 @@ def _gpu_backend(name: str) -> Backend:
     from mrgpu_kernels.cuda import CudaBackend
 
     try:
-        return CudaBackend(int(name.removeprefix("cuda:")))
+        backend = CudaBackend(int(name.removeprefix("cuda:")))
     except (RuntimeError, MemoryError) as error:
         raise DeviceError(f"cannot open {name} ({one_line(error)})") from error
+    if backend.memory_budget < _LEAST_MEMORY:
+        raise DeviceError(f"{name} has only {backend.memory_budget >> 20} MiB to spare")
+    return backend

@@ -32,16 +32,22 @@ def machine(monkeypatch, tmp_path, caplog):
     monkeypatch.setattr(gpus, "ctypes", Mock())
     monkeypatch.setitem(sys.modules, "cupy.cuda", SimpleNamespace(runtime=runtime))
     monkeypatch.setattr(agreement, "compare_with_cpu", compare)
-    monkeypatch.setattr(device, "_gpu_backend", lambda name: SimpleNamespace(name=name))
+    opener = Mock(side_effect=lambda i: SimpleNamespace(name=f"cuda:{i}", memory_budget=7 << 30))
+    monkeypatch.setitem(sys.modules, "mrgpu_kernels.cuda", SimpleNamespace(CudaBackend=opener))
     monkeypatch.setattr(device, "user_cache_path", lambda *_, **__: tmp_path / "cache")
     caplog.set_level(logging.INFO, "mrgpu")
+    forget()
+    yield SimpleNamespace(runtime=runtime, compare=compare, opener=opener)
+    forget()
+
+
+def forget():
     usable_devices.cache_clear()
-    yield SimpleNamespace(runtime=runtime, compare=compare)
-    usable_devices.cache_clear()
+    device._gpu_backend.cache_clear()
 
 
 def in_a_new_run(choice="auto"):
-    usable_devices.cache_clear()
+    forget()
     return usable_devices(choice)
 
 
@@ -95,6 +101,20 @@ def test_auto_says_why_in_one_line_and_cuda_is_an_error(machine, monkeypatch, ca
     assert line.startswith("using the CPU") and reason in line and "\n" not in line
     with pytest.raises(DeviceError, match=f"cannot use cuda: .*{reason}"):
         open_backend("cuda")
+
+
+@pytest.mark.parametrize(
+    ("opening", "reason"),
+    [
+        (RuntimeError("cudaErrorDevicesUnavailable"), "cannot open cuda:0 (cudaErrorDevices"),
+        (lambda _: SimpleNamespace(memory_budget=40 << 20), "cuda:0 has only 40 MiB"),
+    ],
+)
+def test_a_gpu_that_agreed_before_but_is_taken_now_is_not_used(machine, caplog, opening, reason):
+    assert in_a_new_run() == ("cuda:0", "cuda:1")
+    machine.opener.side_effect = opening
+    assert in_a_new_run() == ("cpu",)
+    assert f"using the CPU: {reason}" in caplog.text
 
 
 def test_a_device_that_is_not_there_is_named():

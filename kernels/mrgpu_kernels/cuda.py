@@ -42,7 +42,8 @@ class CudaBackend(Backend):
         cuda = self._arrays.cuda
         self._pool = cuda.MemoryPool()
         with self._current():
-            self._pool.set_limit(size=int(MEMORY_SHARE * cuda.runtime.memGetInfo()[0]))
+            self.memory_budget = int(MEMORY_SHARE * cuda.runtime.memGetInfo()[0])
+            self._pool.set_limit(size=self.memory_budget)
         self._admission = Admission(self._release_memory)
 
     def run(self, kernel: Kernel, count: int, *arguments: Any) -> None:
