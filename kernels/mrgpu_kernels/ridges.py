@@ -10,27 +10,20 @@ from mrgpu_kernels.language import Array, at, f32, i32, kernel, lanes, rows, sqr
 
 
 def ridges(
-    backend: Backend,
-    plane: Array,
-    sigmas: Sequence[float],
-    ground: float,
-    slope_costs: tuple[float, float],
+    backend: Backend, plane: Array, sigmas: Sequence[float], ground: float, slope_cost: float
 ) -> Array:
     """float32 (2, height, width): how strongly each pixel lies on a dark line, and on a bright one.
 
     At each scale the strength is sigma squared times the curvature across the line, less the size
-    of that along it, which makes it 0 on a round spot. Sigma times the gradient, times the dark or
-    the bright one of `slope_costs`, is taken off, which removes the shoulders of edges and of other
-    lines. The largest over `sigmas` is kept. A bright line counts no more than it rises above
-    `ground`, since the plain gap between two dark lines curves just as a bright line does. The
-    outermost pixels are 0.
+    of that along it, which makes it 0 on a round spot. Taking off `slope_cost` times sigma times
+    the gradient weakens the shoulders of edges. The largest over `sigmas` is kept. A bright line
+    counts no more than it rises above `ground`, since the plain gap between two dark lines curves
+    just as a bright line does. The outermost pixels are 0.
     """
     out = backend.zeros((2, *plane.shape), np.float32)
     for sigma in sigmas:
         smooth = blur(backend, plane, sigma)
-        settings = map(
-            np.float32, (sigma * sigma, *(sigma * cost / 2 for cost in slope_costs), ground)
-        )
+        settings = map(np.float32, (sigma * sigma, sigma * slope_cost / 2, ground))
         backend.run(_raise, plane.shape[0] - 2, smooth, *settings, out[0], out[1])
     return out
 
@@ -41,8 +34,7 @@ def _raise(
     stop: int,
     plane: Array,
     gain: float,
-    dark_cost: float,
-    bright_cost: float,
+    cost: float,
     ground: float,
     dark: Array,
     bright: Array,
@@ -58,7 +50,7 @@ def _raise(
             gap = gain * sqrt((xx - yy) * (xx - yy) + twice_xy * twice_xy)
             total = gain * (xx + yy)
             dx, dy = line[right] - line[left], below[x] - above[x]
-            slope = sqrt(dx * dx + dy * dy)
-            darkest[x] = max(darkest[x], min(gap, total) - dark_cost * slope)
-            crest = min(gap, -total) - bright_cost * slope
+            slope = cost * sqrt(dx * dx + dy * dy)
+            darkest[x] = max(darkest[x], min(gap, total) - slope)
+            crest = min(gap, -total) - slope
             brightest[x] = max(brightest[x], min(crest, line[x] - ground))

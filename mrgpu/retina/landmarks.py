@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from mrgpu.retina.peaks import peak_scale
 from mrgpu.retina.retina import Retina
+from mrgpu_kernels.halve import halve
 from mrgpu_kernels.language import Array
 
 Point = tuple[float, float]
@@ -42,11 +43,10 @@ class Landmarks:
 
 
 def find_landmarks(retina: Retina) -> Landmarks:
+    backend = retina.backend
+
     def coarse(plane: Array) -> NDArray[np.float32]:
-        step = 1 / _SHRINK
-        host = retina.backend.download(plane)
-        small = cv2.resize(host, None, fx=step, fy=step, interpolation=cv2.INTER_AREA)
-        return np.asarray(small, np.float32)
+        return backend.download(halve(backend, halve(backend, plane)))
 
     field, green = coarse(retina.mask), coarse(retina.planes[1])
     vessels = coarse(retina.probability("vessels"))

@@ -10,21 +10,21 @@ from mrgpu.retina.peaks import peak_scale
 from mrgpu.retina.retina import Retina
 from mrgpu.retina.segments import find_segments
 from mrgpu_kernels.centerlines import list_pixels
+from mrgpu_kernels.choices import by_sign, greater
 from mrgpu_kernels.color_spaces import convert
 from mrgpu_kernels.gather import gather
-from mrgpu_kernels.greater import greater
 from mrgpu_kernels.language import Array
 from mrgpu_kernels.pixelwise import at_least, logistic, standardize, weighted_sum
 from mrgpu_kernels.ridges import ridges
+from mrgpu_kernels.wide_blur import wide_blur
 
 _WIDTHS = np.sqrt(2) ** np.arange(8)
 _SIGMAS = (2, 4)
 _BACKGROUND_A = 22.2  # Lab a of `BACKGROUND`
 _STRENGTH = 4  # green's plus a's, at which a line is as likely a vessel as not
-# The ground beside every red vessel is a shoulder that would pass for a pale line. The cost that
-# removes it also trims a true pale vessel to the middle half or so of its width.
-_RED_SLOPE_COST = 0.3
-_PALE_SLOPE_COST = 1.2
+_PALE_WEIGHT = 0.85  # Nerve fibers and reflex make faint pale lines in healthy eyes.
+_SLOPE_COST = 0.3
+_NEARBY = 12
 
 
 def vessel_map(retina: Retina) -> Array:
@@ -41,16 +41,18 @@ def discolored_logits(retina: Retina) -> Array:
 def ridge_map(retina: Retina) -> Array:
     """A float32 working plane from 0 to 1, from lines in the green and Lab a channels alone.
 
-    Both dark and bright lines count. In green, only a red vessel is darker than its ground, and in
-    a, only a white one.
+    A red vessel is dark in green and bright in a. A pale one is bright in green, and in a it is
+    bright if orange and dark if white. The ground on either side of a line curves like a line of
+    the other kind, so only the kind that is stronger nearby counts.
     """
     backend = retina.backend
-    in_green = ridges(backend, _green(retina), _SIGMAS, 0, (_RED_SLOPE_COST, _PALE_SLOPE_COST))
-    in_a = ridges(
-        backend, retina.shared(lab_a), _SIGMAS, _BACKGROUND_A, (_PALE_SLOPE_COST, _RED_SLOPE_COST)
-    )
-    lines = [greater(backend, both[0], both[1]) for both in (in_green, in_a)]
-    return logistic(backend, weighted_sum(backend, lines, [1, 1], -_STRENGTH), retina.mask)
+    green = ridges(backend, _green(retina), _SIGMAS, 0, _SLOPE_COST)
+    a = ridges(backend, retina.shared(lab_a), _SIGMAS, _BACKGROUND_A, _SLOPE_COST)
+    red = weighted_sum(backend, [green[0], a[1]], [1, 1], -_STRENGTH)
+    in_a = greater(backend, a[0], a[1])
+    pale = weighted_sum(backend, [green[1], in_a], [_PALE_WEIGHT] * 2, -_STRENGTH)
+    darker = wide_blur(backend, weighted_sum(backend, [green[0], green[1]], [1, -1]), _NEARBY)
+    return logistic(backend, by_sign(backend, darker, red, pale), retina.mask)
 
 
 def measure_widths(retina: Retina) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
@@ -63,7 +65,7 @@ def measure_widths(retina: Retina) -> tuple[NDArray[Any], NDArray[Any], NDArray[
     backend, green = retina.backend, _green(retina)
     centerlines = find_segments(backend, retina.probability("vessels")).centerlines
     pixels = list_pixels(backend, at_least(backend, centerlines, 1))
-    lines = (ridges(backend, green, [sigma], 0, (0, 0))[:1] for sigma in _WIDTHS.tolist())
+    lines = (ridges(backend, green, [sigma], 0, 0)[:1] for sigma in _WIDTHS.tolist())
     contrasts = np.concatenate([backend.download(gather(backend, dark, pixels)) for dark in lines])
     widths = peak_scale(_WIDTHS, contrasts / np.sqrt(_WIDTHS)[:, None])
     y, x = np.divmod(backend.download(pixels), green.shape[1])

@@ -26,7 +26,7 @@ MIN_LENGTH = 16
 _HALF_COUNT = 10  # segments
 _HALF_LENGTH = 150  # working pixels
 _FULL_WEIGHT_LENGTH = 80
-_WHITE_BLUE = 1.18 * BACKGROUND[2]
+_WHITE_BLUE = 1.2 * BACKGROUND[2]
 
 
 def units(retina: Retina) -> Units:

@@ -18,9 +18,9 @@ def test_ridges_agree_with_the_eigenvalues_of_the_hessian(backend, seed):
         hessian = sigma**2 * np.stack([xx, xy, xy, yy], -1).reshape(*plane.shape, 2, 2)
         low, high = np.moveaxis(np.linalg.eigvalsh(hessian), -1, 0)
         slope = sigma * np.hypot(dx, dy)
-        bright = np.minimum(-low - abs(high) - 0.8 * slope, smooth - 1)
+        bright = np.minimum(-low - abs(high) - 0.3 * slope, smooth - 1)
         expected = np.maximum(expected, [high - abs(low) - 0.3 * slope, bright])
-    found = backend.download(ridges(backend, backend.upload(plane), (1, 2.5), 1, (0.3, 0.8)))
+    found = backend.download(ridges(backend, backend.upload(plane), (1, 2.5), 1, 0.3))
     np.testing.assert_allclose(found[:, 1:-1, 1:-1], expected[:, 1:-1, 1:-1], atol=1e-3)
 
 
@@ -28,8 +28,6 @@ def test_the_gap_between_dark_lines_is_no_bright_line(backend):
     plane = np.zeros((20, 80), np.float32)
     plane[:, 14:19] = plane[:, 24:29] = -40
     plane[:, 58:63] = 40
-    dark, bright = backend.download(ridges(backend, backend.upload(plane), (2,), 0, (0.3, 1)))[
-        :, 10
-    ]
+    dark, bright = backend.download(ridges(backend, backend.upload(plane), (2,), 0, 0.3))[:, 10]
     assert min(dark[16], dark[26], bright[60]) > 10
     assert not bright[:50].any()

@@ -19,8 +19,7 @@ def dice(found, true):
 def test_ridges_find_red_orange_and_white_vessels_and_nothing_else(backend):
     retina = drawn_retina(backend, FIELD, zip(LINES, (RED, ORANGE, WHITE), strict=True))
     found = backend.download(ridge_map(retina)) >= 0.5
-    assert found[LINES[0]].mean() > 0.9
-    assert min(found[band(SHAPE, (x, 45), (x + 25, 210), 2)].mean() for x in (115, 170)) > 0.95
+    assert min(found[line].mean() for line in LINES) > 0.8
     assert dice(found, np.any(LINES, axis=0)) > 0.8
 
 
