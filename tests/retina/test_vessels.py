@@ -19,7 +19,7 @@ def dice(found, true):
 def test_ridges_find_red_orange_and_white_vessels_and_nothing_else(backend):
     retina = drawn_retina(backend, FIELD, zip(LINES, (RED, ORANGE, WHITE), strict=True))
     found = backend.download(ridge_map(retina)) >= 0.5
-    assert min(found[line].mean() for line in LINES) > 0.8
+    assert min(found[line].mean() for line in LINES) > 5 / 7  # a pixel on each side
     assert dice(found, np.any(LINES, axis=0)) > 0.8
 
 
