@@ -28,8 +28,8 @@ _WANDER = 18  # how far the disc's center may lie from its brightest part
 _LEAST_LOGIT = -10
 _MIN_DISC_EVIDENCE = 0.2
 _DENSE_VESSELS = 0.15  # share of the area
-_MIN_FOVEA_EVIDENCE = 0.15
-_MIN_LONE_FOVEA_EVIDENCE = 0.6  # where no disc bears it out
+# Without a disc; with one; and also in a clearing among the vessels, as between the arcades.
+_MIN_FOVEA_EVIDENCE = (0.6, 0.25, 0.02)
 
 
 @dataclass(frozen=True)
@@ -50,9 +50,14 @@ def find_landmarks(retina: Retina) -> Landmarks:
 
     field, green = coarse(retina.mask), coarse(retina.planes[1])
     vessels = coarse(retina.probability("vessels"))
-    discs, foveas = (np.maximum(coarse(retina.logits(h)), _LEAST_LOGIT) for h in ("disc", "fovea"))
+    discs, foveas, blood = (
+        np.maximum(coarse(retina.logits(head)), _LEAST_LOGIT)
+        for head in ("disc", "fovea", "hemorrhage")
+    )
     disc, diameter = _find_disc(discs, vessels, green, field) or (None, USUAL_DISC_DIAMETER)
-    fovea = _find_fovea(_likelihood(foveas, field), field, disc, diameter)
+    # A round, dark blot is the fovea's nearest likeness.
+    spots = _likelihood(foveas, field) * (1 - _likelihood(blood, field))
+    fovea = _find_fovea(spots, vessels, field, disc, diameter)
     return Landmarks(disc, diameter, fovea, _laterality(disc, fovea))
 
 
@@ -71,8 +76,13 @@ def _to_working(point: Any) -> Point:
 
 def _in_view(field: NDArray[Any], x: int, y: int, margin: int) -> bool:
     """A peak against the field's edge is the flank of something beyond it, hence the margin."""
-    around = field[y - margin : y + margin + 1, x - margin : x + margin + 1]
-    return min(x, y) >= margin and np.count_nonzero(around) == (2 * margin + 1) ** 2
+    return (
+        min(x, y) >= 0 and np.count_nonzero(_window(field, x, y, margin)) == (2 * margin + 1) ** 2
+    )
+
+
+def _window(plane: NDArray[Any], x: int, y: int, reach: int) -> NDArray[Any]:
+    return plane[max(y - reach, 0) : y + reach + 1, max(x - reach, 0) : x + reach + 1]
 
 
 def _find_disc(
@@ -99,12 +109,8 @@ def _fit_circle(
     flow across a circle is the sum of the divergence within it, which is one correlation.
     """
     reach = _WANDER + math.ceil(_RADII[-1])
-    logits, field = (
-        cv2.copyMakeBorder(plane, *[reach] * 4, border)[near[1] :, near[0] :][
-            : 2 * reach + 1, : 2 * reach + 1
-        ]
-        for plane, border in ((logits, cv2.BORDER_REPLICATE), (field, cv2.BORDER_CONSTANT))
-    )
+    padded = np.pad(logits, reach, "edge"), np.pad(field, reach)
+    logits, field = (_window(plane, near[0] + reach, near[1] + reach, reach) for plane in padded)
     dy, dx = np.gradient(_blur(logits, 1.4))
     weight = field / (np.hypot(dx, dy) + 0.7)  # Direction counts for more than steepness.
     inflow = -np.gradient(weight * dx, axis=1) - np.gradient(weight * dy, axis=0)
@@ -122,24 +128,26 @@ def _fit_circle(
 
 
 def _find_fovea(
-    likelihood: NDArray[Any], field: NDArray[Any], disc: Point | None, diameter: float
+    likelihood: NDArray[Any],
+    vessels: NDArray[Any],
+    field: NDArray[Any],
+    disc: Point | None,
+    diameter: float,
 ) -> Point | None:
     """The likeliest spot at about the right distance from the disc, in any direction."""
-    evidence, needed = _blur(likelihood, 4), _MIN_LONE_FOVEA_EVIDENCE
+    evidence = _blur(likelihood, 4)
     if disc:
         x, y = (_SHRINK * (np.arange(n, dtype=np.float32) + 0.5) for n in evidence.shape[::-1])
         distance = np.hypot(x - disc[0], y[:, None] - disc[1]) + 1
         # A large disc may be a matter of scale or of this eye alone, so it counts by half.
         expected = USUAL_FOVEA_DISTANCE * (diameter / USUAL_DISC_DIAMETER) ** 0.5
         miss = np.square(np.log(distance / expected) / 0.4)
-        evidence, needed = (
-            evidence * np.exp(-0.5 * np.minimum(miss * miss, 50)),
-            _MIN_FOVEA_EVIDENCE,
-        )
+        evidence *= np.exp(-0.5 * np.minimum(miss * miss, 50))
     _, peak, _, (column, row) = cv2.minMaxLoc(evidence)
-    return (
-        _to_working((column, row)) if peak >= needed and _in_view(field, column, row, 6) else None
-    )
+    near, around = (_window(vessels, column, row, reach).mean() for reach in (16, 80))
+    support = 1 + (near < 0.4 * around) if disc else 0
+    found = peak >= _MIN_FOVEA_EVIDENCE[int(support)] and _in_view(field, column, row, 6)
+    return _to_working((column, row)) if found else None
 
 
 def _laterality(disc: Point | None, fovea: Point | None) -> Literal["left", "right"] | None:
