@@ -5,15 +5,16 @@ import csv
 import io
 import os
 import re
+import unicodedata
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 from mrgpu.errors import ManifestError
-from mrgpu.identity import day_comes_first, parse_eye, parse_visit
+from mrgpu.identity import Identity, day_comes_first, parse_eye, parse_visit
 
 _Table = Iterator[tuple[int, list[str]]]
 """Line numbers and their cells."""
@@ -65,11 +66,11 @@ def read_manifest(path: str | os.PathLike[str]) -> list[Row]:
 def _row(path: Path, line: int, cells: dict[str, str], day_first: bool | None) -> Row:
     if not cells["image"]:
         raise _error(path, line, "the image cell is empty")
+    patient, eye, visit, camera = (_plain(cells.get(field.name, "")) for field in fields(Identity))
     try:
-        eye, visit = parse_eye(cells.get("eye", "")), parse_visit(cells.get("visit", ""), day_first)
+        eye, visit = parse_eye(eye), parse_visit(visit, day_first)
     except ValueError as error:
         raise _error(path, line, str(error)) from error
-    patient, camera = cells.get("patient", ""), cells.get("camera", "")
     return Row(path, line, _resolve(path, cells["image"]), patient, eye, visit, camera, cells)
 
 
@@ -104,7 +105,7 @@ def _splittings(path: Path) -> Iterator[_Table]:
         problem = "the encoding is not UTF-8: save the file as 'CSV UTF-8' or as .xlsx"
         raise _error(path, line, problem) from error
     for delimiter in sorted(",;\t|", key=text.count, reverse=True):
-        yield _split(path, text, delimiter)
+        yield _split(path, text.replace("\0", ""), delimiter)
 
 
 def _split(path: Path, text: str, delimiter: str) -> _Table:
@@ -138,6 +139,11 @@ def _as_shown(cell: Any) -> str:
     if isinstance(cell.value, int) and set(cell.number_format) == {"0"}:
         return str(cell.value).zfill(len(cell.number_format))  # Excel holds 007 as 7 and "000".
     return str(cell.value)
+
+
+def _plain(label: str) -> str:
+    """Labels that look alike must be alike, or one patient would become two."""
+    return " ".join(unicodedata.normalize("NFC", label).split())
 
 
 def _column_name(text: str) -> str:

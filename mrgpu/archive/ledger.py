@@ -177,7 +177,8 @@ def open_ledger(out: Path, create: bool = False) -> Iterator[Ledger]:
         FileLock(path.with_suffix(".lock"), timeout=0),
         closing(sqlite3.connect(path)) as database,
     ):
-        if database.execute("PRAGMA page_count").fetchone() == (0,):
+        database.execute("PRAGMA page_count")  # The first read undoes an interrupted write.
+        if not has_ledger(out):
             database.executescript(_SCHEMA)
         _check(path, database)
         ledger = Ledger(out, database)

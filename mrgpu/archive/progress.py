@@ -11,7 +11,6 @@ from tqdm import tqdm
 _Item = TypeVar("_Item")
 _log = logging.getLogger(__name__)
 _LOG_SECONDS = 30
-_LINE = "{n} of {total} {unit}s, {rate_noinv_fmt}, {remaining} left"
 
 
 def with_progress(items: Iterable[_Item], total: int, unit: str) -> Iterator[_Item]:
@@ -22,5 +21,7 @@ def with_progress(items: Iterable[_Item], total: int, unit: str) -> Iterator[_It
     for done, item in enumerate(items, 1):
         yield item
         if (now := time.monotonic()) - logged >= _LOG_SECONDS or done == total:
-            _log.info(tqdm.format_meter(done, total, now - started, unit=unit, bar_format=_LINE))
+            rate = done / max(now - started, 1e-3)
+            left = tqdm.format_interval((total - done) / rate)
+            _log.info("%d of %d %ss, %.2f a second, %s left", done, total, unit, rate, left)
             logged = now

@@ -1,0 +1,71 @@
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+
+from mrgpu.archive.ledger import FORMAT_VERSION, LEDGER, open_ledger
+from mrgpu.errors import LedgerError
+from tests.archive.stand_in import finding_of, screen, tables
+
+
+def test_findings_come_back_as_they_were(folder, out):
+    screen(folder, out)
+    with open_ledger(out) as ledger:
+        entries = list(ledger.entries())
+    assert [entry.file for entry in entries] == sorted(folder.iterdir())
+    for entry in entries:
+        assert replace(entry.finding, path="") == finding_of(entry.file.read_text())
+
+
+def execute(statement):
+    def change(path):
+        with closing(sqlite3.connect(path)) as database, database:
+            database.execute(statement)
+
+    return change
+
+
+def overwrite(start, stop, filling=b"\xa5" * 9000):
+    def change(path):
+        content = bytearray(path.read_bytes())
+        content[start:stop] = filling[: stop - start]
+        path.write_bytes(content)
+
+    return change
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (execute(f"PRAGMA user_version = {FORMAT_VERSION + 1}"), "upgrade mrgpu"),
+        (execute("PRAGMA application_id = 0"), "not an mrgpu ledger"),
+        (overwrite(0, 100), "damaged"),
+        (overwrite(8192, 16384), "damaged"),
+        (overwrite(10000, 10**6, b""), "damaged"),
+        (overwrite(1, 10**6, b""), "not an mrgpu ledger"),
+    ],
+)
+def test_a_damaged_or_newer_ledger_is_named_and_left_alone(damage, message, folder, out):
+    screen(folder, out)
+    damage(out / LEDGER)
+    before = (out / LEDGER).read_bytes(), tables(out)
+    with pytest.raises(LedgerError, match=message):
+        screen(folder, out)
+    assert ((out / LEDGER).read_bytes(), tables(out)) == before
+
+
+def test_damage_inside_a_finding_is_noticed(folder, out):
+    screen(folder, out)
+    execute("UPDATE findings SET finding = substr(finding, 1, 40)")(out / LEDGER)
+    with pytest.raises(LedgerError, match="damaged"), open_ledger(out) as ledger:
+        list(ledger.entries())
+
+
+def test_a_missing_or_unfinished_run_cannot_be_read(folder, out):
+    with pytest.raises(LedgerError, match="no results"), open_ledger(out):
+        pass
+    screen(folder, out)
+    execute("UPDATE photographs SET status = NULL")(out / LEDGER)
+    with pytest.raises(LedgerError, match="unfinished"), open_ledger(out):
+        pass
