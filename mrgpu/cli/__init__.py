@@ -4,20 +4,15 @@ Those modules import the product inside `run`, so that `--help` answers at once.
 """
 
 import argparse
-import importlib.util
 import logging
 import sys
 from collections.abc import Sequence
 
 from mrgpu import __version__
+from mrgpu.cli import benchmark, compare, demo, doctor, evaluate, mosaic, report, screen, train
 from mrgpu.errors import MrgpuError
 
-_NAMES = "demo screen report mosaic compare train evaluate benchmark doctor"
-_COMMANDS = [
-    importlib.import_module(f"mrgpu.cli.{name}")
-    for name in _NAMES.split()
-    if importlib.util.find_spec(f"mrgpu.cli.{name}")
-]
+_COMMANDS = (demo, screen, report, mosaic, compare, train, evaluate, benchmark, doctor)
 BAD_USAGE = 2
 INTERRUPTED = 130
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from mrgpu.model.parts import Model, Reference
 from mrgpu.retina.retina import Retina
 from mrgpu.signs import discoloration, hemorrhage, whitening
+from mrgpu.signs.blobs import region_means
 from mrgpu.signs.detector import unit_cover
 from mrgpu.training.linear import fit_pls
 from mrgpu.training.records import Label
@@ -23,7 +24,8 @@ _UNITS = {
 _COMPACT_ROWS = 60_000
 # A sample at the natural rate, 1%, would hold hardly more hemorrhage splats than one vote takes.
 _COMPACT_POSITIVES = 0.1
-_PLS_ROWS = (500, 200)  # of each photograph: negative, positive
+# Negative and positive rows from each photograph. PLS does better with classes of like size.
+_PLS_ROWS = {"whitening": (80, 60), "discoloration": (200, 100)}
 _PLS_COMPONENTS = 12
 
 
@@ -44,9 +46,11 @@ def tabulate(retina: Retina, sign: str, label: Label, rng: np.random.Generator) 
         labels = unit_cover(backend, units, label.cover) > 0.5
     if label.known is not None:
         known = unit_cover(backend, units, label.known) > 0.9
+    if sign == "whitening":  # Screening blanks the disc, so nothing need be learned of it.
+        known &= region_means(backend, units.regions, retina.probability("disc")) < 0.5
     rows = np.flatnonzero(known)
-    if sign != "hemorrhage":
-        rows = rows[_sample(labels[rows], _PLS_ROWS, rng)]
+    if sign in _PLS_ROWS:
+        rows = rows[_sample(labels[rows], _PLS_ROWS[sign], rng)]
     return Table(features[rows], labels[rows])
 
 
