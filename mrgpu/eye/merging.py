@@ -17,6 +17,8 @@ Sighting = tuple[int, int]
 
 RIM_DD = 0.1
 """A photograph says nothing against a lesion this close to its dim, blurred edge."""
+SPECK_DD = 0.08
+"""Most false lesions are smaller across than this, so such a one loses a tied vote."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ def merge(
     """Join single sightings, given in the frame of the `fields`, into lesions.
 
     The largest outline of a lesion stands for it. It counts if at least half of the photographs
-    that show its place found it.
+    that show its place found it, and a speck only if more than half did.
     """
     if len(fields) == 1:
         return Merged(tuple(seen), (), {lesion.sightings[0]: 1.0 for lesion in seen})
@@ -55,7 +57,9 @@ def merge(
             views.joined(first, members), sightings=tuple(seen[i].sightings[0] for i in own)
         )
         masses = views.masses(first, members)
-        agreed = median(masses.values())
+        is_speck = lesion.area_px < np.pi * (SPECK_DD * disc_diameter / 2) ** 2
+        tied = 2 * list(masses.values()).count(0) == len(masses)
+        agreed = 0 if is_speck and tied else median(masses.values())
         for i in own:
             support[seen[i].sightings[0]] = min(1, agreed / masses[views.of[i]])
         (counted if agreed > 0 else outvoted).append(replace(lesion, views=len(masses)))

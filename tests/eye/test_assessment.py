@@ -45,6 +45,11 @@ def test_one_view_of_two_needs_twice_the_evidence():
     assert together([spot(300, 300, 12)], []).result == "signs_found"
 
 
+def test_only_a_speck_loses_a_tied_vote():
+    lesions = together([spot(300, 300, 3), spot(500, 300, 6)], []).charts[0].lesions
+    assert [lesion.x for lesion in lesions] == [500]
+
+
 def test_a_view_has_no_say_beyond_its_field_or_at_its_rim():
     for x in (100, 305):
         eye = together([spot(x, 400)], [], [], warps=[Warp(), shift(300), shift(300)])
