@@ -120,11 +120,11 @@ class Workload:
             "f4"
         )
 
-    def reference(self, rows: int, share: float = SHARES[0]) -> Reference:
+    def reference(self, rows: int) -> Reference:
         """The first `rows` splats, standardized and rounded as a model holds them."""
         features, (center, spread) = self.features[:rows], self.scaling
         scaled = ((features - center) / spread).astype(np.float16)
-        return Reference(scaled, draw_labels(features, share), center, spread)
+        return Reference(scaled, draw_labels(features, SHARES[0]), center, spread)
 
     @cached_property
     def queries(self) -> Table:

@@ -1,9 +1,10 @@
 """Start-up and peak memory: each command in a new process, as a user meets it."""
 
-import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+
+from PIL import Image
 
 from benchmarks.processes import Usage, run_python
 from benchmarks.results import Result
@@ -14,16 +15,16 @@ _FIRST_RESULT = """
 import sys, mrgpu
 mrgpu.Screener(device=sys.argv[2], threads=int(sys.argv[3])).analyze(sys.argv[1])
 """
-_FOLDER = 8  # photographs
+_FOLDER = 8  # photographs, each turned a little so that no two are the same
 
 
 def measure(workload: Workload) -> Iterator[Result]:
     scratch, photograph, rows = workload.scratch, workload.standard[0], min(workload.rows)
-    device = "--device", workload.device, "--threads", workload.threads
+    threads = "--threads", workload.threads
 
-    def mrgpu(*arguments: object, out: str = "out", **environment: str) -> Usage:
-        place = Path(tempfile.mkdtemp(dir=scratch)) / out
-        return run_python("-m", "mrgpu", *arguments, "--out", place, *device, **environment)
+    def mrgpu(*arguments: object) -> Usage:
+        options = "--out", tempfile.mkdtemp(dir=scratch), "--device", workload.device, *threads
+        return run_python("-m", "mrgpu", *arguments, *options)
 
     yield Result("`mrgpu --help`", workload.timed(lambda: run_python("-m", "mrgpu", "--help")))
     first = "-c", _FIRST_RESULT, photograph, workload.device, workload.threads
@@ -34,7 +35,12 @@ def measure(workload: Workload) -> Iterator[Result]:
 
     folder = Path(tempfile.mkdtemp(dir=scratch))
     for number in range(_FOLDER):
-        shutil.copy(workload.standard[number % len(workload.standard)], folder / f"{number}.jpg")
+        with Image.open(workload.standard[number % len(workload.standard)]) as image:
+            image.rotate(number, Image.Resampling.BICUBIC).save(
+                folder / f"{number}.jpg", quality=92
+            )
+    one_eye = folder / "0.jpg", folder / f"{len(workload.standard)}.jpg"
+    model = workload.model_file(rows)
     largest = workload.resized(workload.sample[0], LARGEST)
     commands = {
         "`screen`, 1 photograph": lambda: mrgpu("screen", photograph),
@@ -44,8 +50,11 @@ def measure(workload: Workload) -> Iterator[Result]:
             "screen", folder, "--method", "2012", "--model", model
         ),
         "`screen`, 1 photograph of 50 megapixels": lambda: mrgpu("screen", largest),
+        "`compare`, 2 photographs": lambda: mrgpu("compare", *one_eye),
+        "`mosaic`, 2 photographs": lambda: run_python(
+            "-m", "mrgpu", "mosaic", *one_eye, "--out", scratch / "mosaic.jpg", *threads
+        ),
     }
-    model = workload.model_file(rows)
     for name, command in commands.items():
         usage = command()
         yield Result(name, usage.seconds)

@@ -1,5 +1,6 @@
 """Each stage of the 2012 method on one photograph, beside its library equivalent."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -40,15 +41,15 @@ _LEAST_WORK = {
 
 @dataclass
 class _Stopwatch:
-    """Runs a stage for its output, and then times it."""
+    """Times a stage, and hands on its output. Choosing the sample has compiled every kernel."""
 
     workload: Workload
     seconds: dict[str, float] = field(default_factory=dict)
 
     def __call__(self, name: str, stage: Callable[[], _Output]) -> _Output:
-        output = stage()
-        self.seconds[name] = self.workload.timed(stage)
-        return output
+        latest: deque[_Output] = deque(maxlen=1)
+        self.seconds[name] = self.workload.timed(lambda: latest.append(stage()))
+        return latest[0]
 
 
 def measure(workload: Workload) -> Iterator[Result]:

@@ -11,6 +11,7 @@ from benchmarks.workload import Workload
 from mrgpu.parallel import ordered_map
 from mrgpu.retina.frame import read_view
 from mrgpu.screener import Screener
+from mrgpu.signs.hemorrhage import units
 from mrgpu.throughput import Throughput, measure_throughput, time_both_ways
 
 
@@ -20,7 +21,9 @@ def measure(workload: Workload) -> Iterator[Result]:
     with workload.library_threads():
         many = partial(ordered_map, screen, threads=threads)
         library = time_both_ways(screen, many, paths, threads, seconds)
-    splats = np.mean([len(splat_features(workload.backend, read_view(path))) for path in paths])
+    # mrgpu may rescale a photograph by its anatomy. The libraries always take the usual scale.
+    ours = [units(workload.screener.batch_pipeline.read(path)).regions.count for path in paths]
+    theirs = [len(splat_features(workload.backend, read_view(path))) for path in paths]
 
     def results(
         name: str, screener: Screener, conditions: str, other: Throughput | None
@@ -33,7 +36,10 @@ def measure(workload: Workload) -> Iterator[Result]:
 
     peer = workload.peers(rows)[0].name
     for size in workload.rows:
-        conditions = f"{len(paths)} photographs, {splats:,.0f} splats each; libraries: {peer}"
+        conditions = (
+            f"{len(paths)} photographs of {np.mean(ours):,.0f} splats on average, "
+            f"and {np.mean(theirs):,.0f} for the libraries, which search with {peer}"
+        )
         yield from results(
             f"2012 method, {size:,} rows",
             workload.screener_2012(size),
