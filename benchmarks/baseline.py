@@ -89,7 +89,8 @@ def markers(grey: Plane, mask: Plane) -> Plane:
     spacing = segment.BACKGROUND_SPACING
     farthest = distance == cv2.dilate(distance, np.ones((2 * spacing + 1,) * 2, np.uint8))
     # No background marker can touch a peak, so one labelling keeps them apart.
-    return cv2.connectedComponents((peaks & mask) | (farthest & (distance >= spacing / 2)))[1]
+    seeds = (peaks & mask) | (farthest & (distance >= spacing / 2))
+    return np.asarray(cv2.connectedComponents(seeds)[1])
 
 
 def watershed(relief: Plane, seeds: Plane, mask: Plane) -> Plane:

@@ -16,7 +16,7 @@ def plot_throughput(run: Run, path: Path) -> None:
         return
     figure = Figure(figsize=(9, 1.4 + 0.5 * len(results)), layout="constrained")
     axes = figure.subplots()
-    times = [result.value for result in results], [result.library for result in results]
+    times = zip(*((result.value, result.library) for result in results), strict=True)
     for (label, color, shift), seconds in zip(_SIDES, times, strict=True):
         if rates := {row + shift: 1 / each for row, each in enumerate(seconds) if each}:
             bars = axes.barh(list(rates), list(rates.values()), 0.4, color=color, label=label)

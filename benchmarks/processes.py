@@ -29,7 +29,8 @@ def run_python(*arguments: object, **environment: str) -> Usage:
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log:
         start, peak = time.perf_counter(), 0
         process = psutil.Popen(command, stdout=log, stderr=log, env=os.environ | environment)
-        family, listed = [process], start
+        family: list[psutil.Process] = [process]
+        listed = start
         while process.poll() is None:
             with contextlib.suppress(psutil.NoSuchProcess):
                 if time.perf_counter() - listed > 20 * _POLL:  # Listing workers is slow.

@@ -1,7 +1,7 @@
 """Start-up and peak memory: each command in a new process, as a user meets it."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from PIL import Image
@@ -42,7 +42,7 @@ def measure(workload: Workload) -> Iterator[Result]:
     one_eye = folder / "0.jpg", folder / f"{len(workload.standard)}.jpg"
     model = workload.model_file(rows)
     largest = workload.resized(workload.sample[0], LARGEST)
-    commands = {
+    commands: dict[str, Callable[[], Usage]] = {
         "`screen`, 1 photograph": lambda: mrgpu("screen", photograph),
         f"`screen`, {_FOLDER} photographs": lambda: mrgpu("screen", folder),
         f"`screen --maps`, {_FOLDER} photographs": lambda: mrgpu("screen", folder, "--maps"),
