@@ -93,7 +93,8 @@ class Workload:
 
     @cached_property
     def standard(self) -> list[Path]:
-        return [self.resized(path, STANDARD_SIZE) for path in self.sample]
+        copies = [self.resized(path, STANDARD_SIZE) for path in self.sample]
+        return gradable_sample(self.screener, copies, len(copies))
 
     def resized(self, path: Path, size: tuple[int, int]) -> Path:
         """A JPEG of the photograph's field, as large as fits in `size`."""
