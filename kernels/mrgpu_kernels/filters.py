@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mrgpu_kernels.backend import Backend
 from mrgpu_kernels.language import (
@@ -32,12 +33,12 @@ def blur_radius(sigma: float) -> int:
     return 4 * math.ceil(3 * sigma / 4)
 
 
-def blur(backend: Backend, image: Array, sigma: float, minus_image: bool = False) -> Array:
+def blur(backend: Backend, image: Array, sigma: float) -> Array:
     """Gaussian blur of a float32 plane, cut off at `blur_radius(sigma)`."""
     height, width = image.shape
     lines = backend.empty((height, width + 2 * blur_radius(sigma)), np.float32)
     out = backend.empty(image.shape, np.float32)
-    backend.run(_blur, height, image, _taps(backend, sigma), np.float32(minus_image), lines, out)
+    backend.run(_blur, height, image, _taps(backend, sigma), lines, out)
     return out
 
 
@@ -54,14 +55,19 @@ def multiscale_gradient(backend: Backend, image: Array, sigmas: Sequence[float])
     return out
 
 
+def half_gaussian(sigma: float) -> NDArray[np.float32]:
+    """The taps from the center to `blur_radius(sigma)`."""
+    half = np.exp(-0.5 * (np.arange(blur_radius(sigma) + 1) / sigma) ** 2)
+    return np.asarray(half / (2 * half.sum() - half[0]), np.float32)
+
+
 @lru_cache(maxsize=64)
 def _taps(backend: Backend, sigma: float) -> Array:
-    half = np.exp(-0.5 * (np.arange(blur_radius(sigma) + 1) / sigma) ** 2)
-    return backend.upload((half / (2 * half.sum() - half[0])).astype(np.float32))
+    return backend.upload(half_gaussian(sigma))
 
 
 @helper
-def _above_and_below(image: Array, y: int, x: int, reach: int) -> float:
+def above_and_below(image: Array, y: int, x: int, reach: int) -> float:
     last = i32(image.shape[0]) - 1
     return f32(image[at(max(y - reach, 0)), x] + image[at(min(y + reach, last)), x])
 
@@ -72,42 +78,50 @@ def _left_and_right(line: Array, x: int, radius: int, reach: int) -> float:
     return f32(line[at(x + max(radius - reach, 0))] + line[at(x + radius + reach)])
 
 
+@helper
+def blur_along(line: Array, taps: Array, radius: int, first: int, end: int, result: Array) -> None:
+    """Set `result[first:end]` from `line`, which holds a row between two margins.
+
+    The margins, as long as `taps` less one, are filled here. Only `radius` of the taps are used.
+    """
+    width, margin, center = i32(result.shape[0]), i32(taps.shape[0]) - 1, taps[0]
+    barrier()
+    for x in lanes(margin):
+        line[x] = line[margin]
+        line[margin + width + x] = line[margin + width - 1]
+    barrier()
+    for x in lanes(end - first):
+        result[at(first + x)] = center * line[at(margin + first + x)]
+    for k in range(1, radius, 4):
+        a, b, c, d = taps[k], taps[k + 1], taps[k + 2], taps[k + 3]
+        for x in lanes(end - first):
+            result[at(first + x)] += (
+                a * _left_and_right(line, first + x, margin, k)
+                + b * _left_and_right(line, first + x, margin, k + 1)
+                + c * _left_and_right(line, first + x, margin, k + 2)
+                + d * _left_and_right(line, first + x, margin, k + 3)
+            )
+
+
 @kernel
-def _blur(
-    start: int, stop: int, image: Array, taps: Array, minus: float, lines: Array, out: Array
-) -> None:
+def _blur(start: int, stop: int, image: Array, taps: Array, lines: Array, out: Array) -> None:
     width = i32(image.shape[1])
     radius = i32(taps.shape[0]) - 1
     center = taps[0]
     for y in rows(start, stop):
-        line, result = lines[workspace(start, y)], out[y]
+        line = lines[workspace(start, y)]
         for x in lanes(width):
             line[at(radius + x)] = center * image[y, x]
         for k in range(1, radius, 4):
             a, b, c, d = taps[k], taps[k + 1], taps[k + 2], taps[k + 3]
             for x in lanes(width):
                 line[at(radius + x)] += (
-                    a * _above_and_below(image, y, x, k)
-                    + b * _above_and_below(image, y, x, k + 1)
-                    + c * _above_and_below(image, y, x, k + 2)
-                    + d * _above_and_below(image, y, x, k + 3)
+                    a * above_and_below(image, y, x, k)
+                    + b * above_and_below(image, y, x, k + 1)
+                    + c * above_and_below(image, y, x, k + 2)
+                    + d * above_and_below(image, y, x, k + 3)
                 )
-        barrier()
-        for x in lanes(radius):
-            line[x] = line[radius]
-            line[radius + width + x] = line[radius + width - 1]
-        barrier()
-        for x in lanes(width):
-            result[x] = center * line[at(radius + x)] - minus * image[y, x]
-        for k in range(1, radius, 4):
-            a, b, c, d = taps[k], taps[k + 1], taps[k + 2], taps[k + 3]
-            for x in lanes(width):
-                result[at(x)] += (
-                    a * _left_and_right(line, x, radius, k)
-                    + b * _left_and_right(line, x, radius, k + 1)
-                    + c * _left_and_right(line, x, radius, k + 2)
-                    + d * _left_and_right(line, x, radius, k + 3)
-                )
+        blur_along(line, taps, radius, 0, width, out[y])
 
 
 @helper

@@ -6,23 +6,23 @@ from mrgpu_kernels.backend import Backend
 from mrgpu_kernels.language import (
     Array,
     at,
-    barrier,
     f32,
+    helper,
     i32,
     kernel,
     lanes,
-    leader,
     rows,
-    workspace,
 )
 
 
 def enlarge(backend: Backend, plane: Array, factor: int) -> Array:
     """A float32 plane at `factor` times its size: bilinear, aligned as by OpenCV's `resize`."""
     height, width = plane.shape
-    lines = backend.empty((height * factor, width + 2), np.float32)
+    wide = backend.empty((height, width * factor), np.float32)
     out = backend.empty((height * factor, width * factor), np.float32)
-    backend.run(_enlarge, height * factor, plane, np.float32(1 / factor), lines, out)
+    # Only the pass along rows gathers, so it goes first, while there are few rows.
+    backend.run(_widen, height, plane, np.float32(1 / factor), wide)
+    backend.run(_heighten, height * factor, wide, np.float32(1 / factor), out)
     return out
 
 
@@ -42,23 +42,26 @@ def _interleave(start: int, stop: int, corners: Array, out: Array) -> None:
             out[y, 2 * x], out[y, 2 * x + 1] = left[x], right[x]
 
 
+@helper
+def _between(index: int, step: float, size: int) -> tuple[int, int, float]:
+    """The pixels on either side of an enlarged one, and how far it lies toward the second."""
+    # Positions count from one pixel before the edge, where the edge is repeated.
+    position = (f32(i32(index)) + f32(0.5)) * step + f32(0.5)
+    after = i32(position)
+    return i32(max(after - 1, 0)), i32(min(after, size - 1)), f32(position - f32(after))
+
+
 @kernel
-def _enlarge(start: int, stop: int, plane: Array, step: float, lines: Array, out: Array) -> None:
-    height, width = i32(plane.shape[0]), i32(plane.shape[1])
+def _widen(start: int, stop: int, plane: Array, step: float, out: Array) -> None:
     for y in rows(start, stop):
-        # Positions count from one pixel before the edge, where the edge is repeated.
-        line = lines[workspace(start, y)]
-        v = (f32(y) + f32(0.5)) * step + f32(0.5)
-        down = v - f32(i32(v))
-        above, below = plane[max(i32(v) - 1, 0)], plane[min(i32(v), height - 1)]
-        for x in lanes(width):
-            line[at(x + 1)] = above[x] + down * (below[x] - above[x])
-        barrier()
-        if leader():
-            line[0] = line[1]
-            line[width + 1] = line[width]
-        barrier()
         for x in lanes(out.shape[1]):
-            u = (f32(i32(x)) + f32(0.5)) * step + f32(0.5)
-            left = line[at(i32(u))]
-            out[y, x] = left + (u - f32(i32(u))) * (line[at(i32(u) + 1)] - left)
+            left, right, across = _between(x, step, i32(plane.shape[1]))
+            out[y, x] = plane[y, at(left)] + across * (plane[y, at(right)] - plane[y, at(left)])
+
+
+@kernel
+def _heighten(start: int, stop: int, plane: Array, step: float, out: Array) -> None:
+    for y in rows(start, stop):
+        above, below, down = _between(y, step, i32(plane.shape[0]))
+        for x in lanes(out.shape[1]):
+            out[y, x] = plane[at(above), x] + down * (plane[at(below), x] - plane[at(above), x])

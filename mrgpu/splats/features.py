@@ -1,14 +1,14 @@
 """The 43 splat features of Joshi et al. 2012, Table 1."""
 
 import numpy as np
-
 from mrgpu.splats.segment import Splats
 from mrgpu_kernels.backend import Backend
 from mrgpu_kernels.color import to_bytes
 from mrgpu_kernels.equalize import equalize
-from mrgpu_kernels.filters import blur
 from mrgpu_kernels.language import Array
-from mrgpu_kernels.regions import group, outlines, write_means
+from mrgpu_kernels.regions import write_means
+
+from mrgpu_kernels.contrast import write_contrasts
 
 CHANNELS = 6
 GREY = 6
@@ -25,13 +25,9 @@ def hemorrhage_features(backend: Backend, colors: Array, splats: Splats) -> Arra
     is the splat's mean of the adaptively equalized grey image.
     """
     features = backend.empty((splats.count, FEATURE_COUNT), np.float32)
-    boundaries = group(backend, outlines(backend, splats.labels), splats.count)
     for channel in range(CHANNELS):
-        plane = colors[channel]
-        write_means(backend, splats.regions, plane, features, channel)
-        for step, sigma in enumerate(SIGMAS):
-            column = CHANNELS + channel * len(SIGMAS) + step
-            write_means(backend, boundaries, blur(backend, plane, sigma, True), features, column)
+        write_means(backend, splats.regions, colors[channel], features, channel)
+    write_contrasts(backend, splats.labels, colors[:CHANNELS], SIGMAS, features, CHANNELS)
     equalized = equalize(backend, to_bytes(backend, colors[GREY]), EQUALIZE_CLIP)
     write_means(backend, splats.regions, equalized, features, FEATURE_COUNT - 1)
     return features

@@ -22,9 +22,7 @@ def test_blur_is_scipys(backend, shape, sigma):
     image = noise(shape)
     expected = scipy_blur(image, sigma)
     blurred = backend.download(blur(backend, backend.upload(image), sigma))
-    detail = backend.download(blur(backend, backend.upload(image), sigma, minus_image=True))
     np.testing.assert_allclose(blurred, expected, atol=2e-4)
-    np.testing.assert_allclose(detail, expected - image, atol=2e-4)
 
 
 @pytest.mark.parametrize("sigma", [0.3, 1.0, 1.5, 4.0, 10.0])
