@@ -122,7 +122,7 @@ def _recognize(ledger: Ledger) -> None:
     execute = ledger.database.execute
     ledger.database.create_function("is_gone", 1, lambda file: not os.path.lexists(file))
     execute(
-        "CREATE TEMP TABLE gone AS SELECT file, size, digest FROM photographs "
+        "CREATE TEMP TABLE gone AS SELECT file, size, digest, status FROM photographs "
         f"WHERE {_UNLISTED} AND is_gone(file)"
     )
     for key, earlier in execute(
@@ -139,7 +139,7 @@ def _recognize(ledger: Ledger) -> None:
             )
     execute(
         f"DELETE FROM photographs WHERE {_UNLISTED} AND (status IS NULL AND digest = '' OR file IN "
-        "(SELECT file FROM gone WHERE digest = '' OR digest IN "
+        "(SELECT file FROM gone WHERE status = 'error' OR digest IN "
         "(SELECT digest FROM photographs JOIN listed USING (file))))"
     )
     # Runs from two working folders can give two files one relative path, which keys the tables.

@@ -134,9 +134,10 @@ def _answer(pipe: Connection) -> None:
             while True:
                 function, item = pipe.recv()
                 try:
-                    answer = function(item), None
+                    result = function(item)
                 except Exception as error:
-                    answer = None, error
-                pipe.send(answer)
+                    pipe.send((None, error))
+                else:
+                    pipe.send((result, None))
     finally:
         os._exit(1)  # Were only this thread to end, its caller would wait forever.

@@ -43,7 +43,7 @@ def run_all(
         result = _result(pool, future)
         deaths = deaths + 1 if isinstance(future.exception(), pool.death) else 0
         if deaths > _HOPELESS + 2 * pool.threads():
-            raise MrgpuError("the workers keep dying, whatever the file: try `mrgpu doctor`")
+            raise MrgpuError("the workers keep dying: try fewer --threads, or `mrgpu doctor`")
         if isinstance(result, Failure):
             suspects.append(item)
         else:

@@ -1,12 +1,16 @@
+import shutil
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from mrgpu.archive.ledger import FORMAT_VERSION, LEDGER, open_ledger
+from mrgpu.archive.publish import publish
 from mrgpu.errors import LedgerError
-from tests.archive.stand_in import finding_of, screen, tables
+from mrgpu.report.selection import Wanted
+from tests.archive.stand_in import finding_of, rows, screen, tables
 
 
 def test_findings_come_back_as_they_were(folder, out):
@@ -16,6 +20,23 @@ def test_findings_come_back_as_they_were(folder, out):
     assert [entry.file for entry in entries] == sorted(folder.iterdir())
     for entry in entries:
         assert replace(entry.finding, path="") == finding_of(entry.file.read_text())
+
+
+def test_a_ledger_of_format_1_still_opens(out):
+    """Never write this fixture anew: it stands for the ledgers that users already have."""
+    out.mkdir()
+    shutil.copy(Path(__file__).with_name("format-1.sqlite"), out / LEDGER)
+    with open_ledger(out) as ledger:
+        assert ledger.counts() == {"ok": 3, "ungradable": 1, "error": 1}
+        assert (ledger.record.versions["mrgpu"], ledger.record.device) == ("0.1.0", "cpu")
+        first = next(ledger.entries())
+        publish(ledger, Wanted(0), 1)
+    assert (first.finding.path, first.identity.patient) == ("a.jpg", "007")
+    assert [len(lesion.outline) for lesion in first.finding.lesions] == [12] * 5
+    # The photographs are gone, so joining a.jpg and b.jpg takes the ledger's own layout.
+    eye = rows(out, "eyes")[0]
+    assert (eye["photographs"], eye["not_placed"]) == ("a.jpg;b.jpg", "")
+    assert eye["hemorrhage_count"] == "5"
 
 
 def execute(statement):

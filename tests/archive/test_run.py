@@ -2,6 +2,8 @@ import logging
 import os
 import re
 import shutil
+import sys
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -124,6 +126,24 @@ def test_other_files_and_edited_tables_are_kept(folder, out):
     (edited,) = out.glob("eyes-edited-*.csv")
     assert tables(out) == {**ours, edited.name: b"my remarks"}
     assert (out / "notes.txt").read_text() == "mine"
+
+
+def test_memory_does_not_grow_with_the_archive(folder, out, tmp_path):
+    def peak(count):
+        files = write_files(tmp_path / f"{count}", {f"{n}.jpg": f"{n}" for n in range(count)})
+        # pathlib interns names, and Python's table of them must not grow while it is watched.
+        names = [sys.intern(file.name) for file in files.iterdir()]
+        tracemalloc.start()
+        try:
+            assert screen(files, tmp_path / f"out{count}").screened == len(names)
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    screen(folder, out)  # Imports are not the run's.
+    assert (
+        peak(2000) < peak(200) + 1_000_000
+    )  # Keeping the findings would take over ten times this.
 
 
 def test_a_log_gets_plain_lines_with_rate_and_time_left(folder, out, caplog, monkeypatch):
