@@ -28,8 +28,8 @@ _WANDER = 18  # how far the disc's center may lie from its brightest part
 _LEAST_LOGIT = -10
 _MIN_DISC_EVIDENCE = 0.2
 _DENSE_VESSELS = 0.15  # share of the area
-# Without a disc; with one; and also in a clearing among the vessels, as between the arcades.
-_MIN_FOVEA_EVIDENCE = (0.6, 0.25, 0.02)
+_MIN_FOVEA_EVIDENCE = 0.008
+_MIN_LONE_FOVEA_EVIDENCE = 0.2  # where no disc bears it out
 
 
 @dataclass(frozen=True)
@@ -134,20 +134,30 @@ def _find_fovea(
     disc: Point | None,
     diameter: float,
 ) -> Point | None:
-    """The likeliest spot at about the right distance from the disc, in any direction."""
-    evidence = _blur(likelihood, 4)
+    """The likeliest spot in a clearing among the vessels, away from the field's dim rim, and at
+    about the right distance from the disc in any direction."""
+
+    def mean(plane: NDArray[Any], reach: int) -> NDArray[Any]:
+        return cv2.blur(plane, (2 * reach + 1,) * 2, borderType=cv2.BORDER_CONSTANT)
+
+    near, around = (mean(vessels, reach) / (mean(field, reach) + 1e-3) for reach in (20, 80))
+    doubt = 4 * near / (around + 1e-3)
     if disc:
-        x, y = (_SHRINK * (np.arange(n, dtype=np.float32) + 0.5) for n in evidence.shape[::-1])
+        x, y = (_SHRINK * (np.arange(n, dtype=np.float32) + 0.5) for n in field.shape[::-1])
         distance = np.hypot(x - disc[0], y[:, None] - disc[1]) + 1
         # A large disc may be a matter of scale or of this eye alone, so it counts by half.
         expected = USUAL_FOVEA_DISTANCE * (diameter / USUAL_DISC_DIAMETER) ** 0.5
-        miss = np.square(np.log(distance / expected) / 0.4)
-        evidence *= np.exp(-0.5 * np.minimum(miss * miss, 50))
-    _, peak, _, (column, row) = cv2.minMaxLoc(evidence)
-    near, around = (_window(vessels, column, row, reach).mean() for reach in (16, 80))
-    support = 1 + (near < 0.4 * around) if disc else 0
-    found = peak >= _MIN_FOVEA_EVIDENCE[int(support)] and _in_view(field, column, row, 6)
-    return _to_working((column, row)) if found else None
+        miss = np.square(np.log(distance / expected) / 0.2)
+        doubt += 0.5 * miss + np.square(miss) / 32
+    likelihood = _blur(likelihood, 4)
+    evidence = likelihood * np.exp(-np.minimum(doubt, 30)) * mean(field, 30) ** 3
+    _, peak, _, place = cv2.minMaxLoc(evidence)
+    if peak < (_MIN_FOVEA_EVIDENCE if disc else _MIN_LONE_FOVEA_EVIDENCE):
+        return None
+    # Geometry chooses among the spots, but must not pull the center off the chosen one.
+    spot = cv2.circle(np.zeros(field.shape, np.uint8), place, 12, 1, cv2.FILLED)
+    column, row = cv2.minMaxLoc(likelihood, spot)[3]
+    return _to_working((column, row)) if _in_view(field, column, row, 6) else None
 
 
 def _laterality(disc: Point | None, fovea: Point | None) -> Literal["left", "right"] | None:

@@ -59,6 +59,8 @@ def read_retina(
             break
         del retina  # Two large frames need not be held at once.
         retina, degrees = Retina(backend, read_view(source, better), network), better
+        if from_camera and not retina.shared(find_landmarks).disc:
+            return first
     return first if from_camera and not _is_unusual(retina, FIELD_DEGREES / degrees) else retina
 
 
@@ -89,9 +91,7 @@ def _looks_ordinary(retina: Retina) -> bool:
 
 
 def _is_unusual(retina: Retina, shrunk_by: float) -> bool:
-    """Whether the disc and all other measures agree that the first frame's scale was wrong."""
-    if not retina.shared(find_landmarks).disc:
-        return False
+    """Whether the measures all agree that the first frame's scale was wrong."""
     zooms = [shrunk_by * zoom for zoom in _zooms(retina)]
     unanimous = max(zooms) < _DISSENT[0] or min(zooms) > _DISSENT[1]
     return len(zooms) > 1 and unanimous and not _within(_ORDINARY, geometric_mean(zooms))

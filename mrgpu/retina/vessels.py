@@ -18,6 +18,8 @@ from mrgpu_kernels.pixelwise import at_least, logistic, standardize, weighted_su
 from mrgpu_kernels.ridges import ridges
 from mrgpu_kernels.wide_blur import wide_blur
 
+# Overlap with the truth is greatest where a little less than even odds counts as vessel.
+_LEAN = 0.3
 _WIDTHS = np.sqrt(2) ** np.arange(8)
 _SIGMAS = (2, 4)
 _BACKGROUND_A = 22.2  # Lab a of `BACKGROUND`
@@ -30,7 +32,7 @@ _NEARBY = 12
 def vessel_map(retina: Retina) -> Array:
     """A float32 working plane from 0 to 1, from the network's three vessel heads."""
     logits = greater(retina.backend, retina.logits("vessels"), retina.shared(discolored_logits))
-    return logistic(retina.backend, logits, retina.mask)
+    return logistic(retina.backend, weighted_sum(retina.backend, [logits], [1], _LEAN), retina.mask)
 
 
 def discolored_logits(retina: Retina) -> Array:

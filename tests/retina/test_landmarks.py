@@ -16,13 +16,15 @@ NOTHING = np.zeros(SHAPE, bool)
 
 
 def landmarks_of(center=None, radius=80, backend=None, bright=NOTHING, **heads):
-    """A disc at `center`, with vessels that fan out from it."""
+    """A disc at `center`, with vessels that fan out from it and spare the macula."""
     disc, vessels = NOTHING, NOTHING.astype(np.uint8)
     if center:
         disc = circle(SHAPE, center, radius)
         for angle in np.arange(0, 2 * np.pi, 0.6):
             end = np.add(center, (400 * np.cos(angle), 400 * np.sin(angle))).astype(int)
             cv2.line(vessels, center, end.tolist(), 1, 7)
+    if "fovea" in heads:
+        vessels[cv2.blur(heads["fovea"].astype(np.float32), (91, 91)) > 1e-3] = 0
     colored = [(disc | bright, WHITE), (vessels > 0, RED)]
     heads = {"disc": disc, "vessels": vessels > 0} | heads
     return find_landmarks(drawn_retina(backend or CpuBackend(), FIELD, colored, **heads))
