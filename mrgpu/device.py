@@ -110,11 +110,12 @@ def _record_of_pass(description: str) -> Path:
 
 @cache
 def _gpu_backend(name: str) -> Backend:
-    from mrgpu_kernels.cuda import CudaBackend
-
     try:
+        # The base install does not pin CuPy, and another version may lack what this imports.
+        from mrgpu_kernels.cuda import CudaBackend
+
         backend = CudaBackend(int(name.removeprefix("cuda:")))
-    except (RuntimeError, MemoryError) as error:
+    except (ImportError, RuntimeError, MemoryError) as error:
         raise DeviceError(f"cannot open {name} ({one_line(error)})") from error
     if backend.memory_budget < _LEAST_MEMORY:
         raise DeviceError(f"{name} has only {backend.memory_budget >> 20} MiB to spare")

@@ -40,7 +40,9 @@ def find_gpus() -> list[str]:
 @cache
 def library_versions() -> dict[str, str]:
     """The installed numerical libraries, whichever build of each it is."""
-    found = [each for each in importlib.metadata.distributions() if _LIBRARIES.match(each.name)]
+    # An interrupted upgrade can leave a distribution with no name.
+    named = [each for each in importlib.metadata.distributions() if each.name]
+    found = [each for each in named if _LIBRARIES.match(each.name)]
     return dict(sorted((each.name, each.version) for each in found))
 
 

@@ -79,7 +79,14 @@ class CudaBackend(Backend):
         return staged.copy()
 
     def admit(self, work: Callable[[], _Result]) -> _Result:
-        return self._admission.run(work)
+        def finish() -> _Result:
+            result = work()
+            with self._current():
+                # Host synchronization: the result's arrays may go to another thread's stream.
+                self._threads.stream.synchronize()
+            return result
+
+        return self._admission.run(finish)
 
     def empty(self, shape: Shape, dtype: DTypeLike) -> Array:
         with self._current():

@@ -1,6 +1,7 @@
 """The engines that can cast the kNN vote: ours, scikit-learn's and cuML's."""
 
 import importlib
+from types import ModuleType
 from typing import Any, Protocol
 
 import numpy as np
@@ -11,7 +12,10 @@ from mrgpu_kernels.kdtree import build_index
 from mrgpu_kernels.language import Array
 from mrgpu_kernels.vote import TreeVoter
 
-_LIBRARIES = {"sklearn": "sklearn.neighbors", "cuml": "cuml.neighbors"}
+_LIBRARIES = {
+    "sklearn": ("sklearn.neighbors", "scikit-learn"),
+    "cuml": ("cuml.neighbors", "Linux, an NVIDIA GPU and mrgpu's extra cuml12 or cuml13"),
+}
 ENGINES = ("mrgpu", *_LIBRARIES)
 
 
@@ -24,11 +28,22 @@ def make_voter(
     backend: Backend, engine: str, points: NDArray[Any], classes: NDArray[np.integer[Any]]
 ) -> Voter:
     """A voter over `points`, whose `classes` are numbered from 0."""
+    if library := load_engine(engine):
+        return LibraryVoter(backend, library, points, classes)
+    return TreeVoter(backend, build_index(points, classes))
+
+
+def load_engine(engine: str) -> ModuleType | None:
+    """The engine's library, or None for ours. Raises `ValueError` if it cannot be had."""
     if engine not in ENGINES:
         raise ValueError(f"the kNN engine must be one of {', '.join(ENGINES)}, got {engine!r}")
-    if engine in _LIBRARIES:
-        return LibraryVoter(backend, importlib.import_module(_LIBRARIES[engine]), points, classes)
-    return TreeVoter(backend, build_index(points, classes))
+    if engine not in _LIBRARIES:
+        return None
+    module, needs = _LIBRARIES[engine]
+    try:
+        return importlib.import_module(module)
+    except (ImportError, RuntimeError) as error:  # cuML without its driver raises either.
+        raise ValueError(f"the kNN engine {engine} needs {needs} ({error})") from error
 
 
 class LibraryVoter:

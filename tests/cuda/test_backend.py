@@ -42,6 +42,13 @@ def test_each_thread_has_its_own_stream(emulated_backend):
         assert other.submit(gpu.download, array).result().tolist() == [0, 0, 0]
 
 
+def test_what_an_admitted_job_returns_is_ready_for_any_thread(emulated_backend):
+    gpu = emulated_backend()
+    with ThreadPoolExecutor(1) as other:
+        array = other.submit(gpu.admit, lambda: gpu.zeros(3, np.int32)).result()
+    assert gpu.download(array).tolist() == [0, 0, 0]
+
+
 @pytest.mark.parametrize("array", [IMAGE, IMAGE.T, IMAGE[::2, ::-3], IMAGE[:0], IMAGE > 0.5])
 def test_any_layout_comes_back_as_it_went(backend, array):
     np.testing.assert_array_equal(backend.download(backend.upload(array)), array, strict=True)
