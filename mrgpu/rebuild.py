@@ -9,6 +9,7 @@ from pathlib import Path
 from mrgpu.evaluation.plan import Plan
 from mrgpu.evaluation.run import evaluate
 from mrgpu.evaluation.tables import headline
+from mrgpu.fusion import SIGNS
 from mrgpu.model.store import DEFAULT_MODEL, save_model
 from mrgpu.parallel import limit_libraries
 from mrgpu.training.default_model import train_networks
@@ -28,10 +29,11 @@ def main() -> None:
     bench = Workbench(Options(arguments.cache, compact=True))
     records = public_records(arguments.data)
     networks = train_networks(bench, with_model_labelled_landmarks(records, arguments.data))
-    folds = fit_parts(bench, networks)
+    # From here on, as users screen: with no word of the camera's field of view.
+    unscaled = [r if r.simulated else replace(r, field_degrees=None) for r in networks.records]
+    folds = fit_parts(bench, replace(networks, records=unscaled), SIGNS)
     save_model(folds.models[-1], arguments.out)
 
-    # Tested as users would screen them: with no word of the camera's field of view.
     fold = {record.image: k for record, k in zip(folds.records, folds.fold, strict=True)}
     tests = [
         (model, [replace(r, field_degrees=None) for r in records if fold[r.image] == k])

@@ -19,6 +19,7 @@ from mrgpu.parallel import ordered_map
 from mrgpu.pipeline import Examination, Pipeline, Settings
 from mrgpu.read import Source
 from mrgpu_kernels.cpu import CpuBackend
+from mrgpu_kernels.engines import load_engine
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +44,7 @@ class Screener:
     ) -> None:
         _check_choice("method", method, options.METHODS)
         _check_choice("operating_point", operating_point, options.OPERATING_POINTS)
-        _check_choice("knn_engine", knn_engine, options.KNN_ENGINES)
+        load_engine(knn_engine)
         if field_degrees is not None and not 10 <= field_degrees <= 200:
             raise ValueError(f"field_degrees must be from 10 to 200, got {field_degrees}")
         self.settings = Settings(method, operating_point, field_degrees, knn_engine)

@@ -94,7 +94,7 @@ def _open_gaps(region: NDArray[np.uint8], unlike: NDArray[np.uint8], step: NDArr
     holes = region > unlike
     if not holes.any():
         return
-    labels = cv2.connectedComponents(holes.astype(np.uint8))[1][holes]
+    labels = np.asarray(cv2.connectedComponents(holes.astype(np.uint8))[1], np.int32)[holes]
     areas, pure = np.bincount(labels), np.bincount(labels, step[holes] <= _GAP_STEP)
     is_gap = pure > np.maximum(areas / 2, _MIN_GAP * np.count_nonzero(region))
     region[holes] = ~is_gap[labels]

@@ -39,10 +39,10 @@ _Plane = NDArray[Any]
 def check_quality(retina: Retina) -> float:
     """The gradable share of the field. Raises `UngradableError` with a reason to act on."""
     view = retina.view
-    inside = view.mask[::_SHRINK, ::_SHRINK]
-    if np.count_nonzero(inside) < _MIN_AREA:
+    field = view.mask[::_SHRINK, ::_SHRINK]
+    if np.count_nonzero(field) < _MIN_AREA:
         raise UngradableError("too little retina in view: center the pupil and move closer")
-    inside = cv2.erode(inside, np.ones((2 * _RIM + 1,) * 2, np.uint8), borderValue=0) > 0
+    inside = cv2.erode(field, np.ones((2 * _RIM + 1,) * 2, np.uint8), borderValue=0) > 0
     if not inside.any():
         raise UngradableError("no retina found: the frame holds only thin marks")
     colors = _shrunk(view.pixels)
@@ -116,12 +116,13 @@ def _dark_lines(green: _Plane, smooth: _Plane, inside: _Plane) -> NDArray[np.boo
         along = cv2.filter2D(across, -1, run / _RUN)
         most, least = np.maximum(most, along), np.minimum(least, along)
     # At the finest scale there is mostly noise, however many lesions there are.
-    grain = cv2.sepFilter2D(green, -1, *[np.array([1, -2, 1], np.float32) / 6**0.5] * 2)
+    taps = np.array([1, -2, 1], np.float32) / 6**0.5
+    grain = cv2.sepFilter2D(green, -1, taps, taps)
     noise = float(np.median(np.abs(grain[inside])))
     valleys = (most + least > max(_MIN_CURVATURE, _NOISE_MARGIN * noise)) & inside
     _, labels, boxes, _ = cv2.connectedComponentsWithStats(valleys.astype(np.uint8))
     is_long = np.hypot(boxes[:, cv2.CC_STAT_WIDTH], boxes[:, cv2.CC_STAT_HEIGHT]) >= _MIN_LENGTH
-    return np.asarray(is_long[labels] & valleys)
+    return np.asarray(is_long[np.asarray(labels, np.int32)] & valleys)
 
 
 def _shrunk(image: _Plane) -> _Plane:

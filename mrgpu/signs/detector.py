@@ -14,6 +14,7 @@ from mrgpu.signs.blobs import Blobs, region_means
 from mrgpu_kernels.backend import Backend
 from mrgpu_kernels.language import Array
 from mrgpu_kernels.pixelwise import logistic, weighted_sum
+from mrgpu_kernels.products import Ramp, multiply
 from mrgpu_kernels.regions import Regions
 
 DEFAULT_STAGE = "default"
@@ -68,6 +69,10 @@ class Detector(ABC):
     def evidence(self, retina: Retina) -> list[Array]:
         """The planes that the combiner weighs: the network's logits, then the papers' maps."""
 
+    def vetoes(self, retina: Retina) -> list[Ramp]:
+        """Factors of the combined map, which are 0 where this sign cannot be."""
+        return []
+
     @abstractmethod
     def _map(self, retina: Retina, stage: str) -> Array: ...
 
@@ -81,4 +86,5 @@ class Detector(ABC):
         combiner = self.model.linear[f"{self.sign}/combiner"]
         weights = combiner.weights.tolist()
         logits = weighted_sum(self.backend, self.evidence(retina), weights, combiner.bias)
-        return logistic(self.backend, logits, retina.mask)
+        plane, vetoes = logistic(self.backend, logits, retina.mask), self.vetoes(retina)
+        return multiply(self.backend, [Ramp(plane), *vetoes]) if vetoes else plane

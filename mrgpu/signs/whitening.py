@@ -91,10 +91,9 @@ class WhiteningDetector(Detector):
         plane = paint(self.backend, splats, retina.shared(self._probabilities))
         return multiply(self.backend, [Ramp(plane), *retina.shared(_off_disc_and_rim)])
 
-    def _combined(self, retina: Retina, stage: str) -> Array:
+    def vetoes(self, retina: Retina) -> list[Ramp]:
         others = [Ramp(retina.probability(head), 1, 0) for head in _LOOKALIKES]
-        plane = Ramp(super()._combined(retina, stage))
-        return multiply(self.backend, [plane, *others, *retina.shared(_off_disc_and_rim)])
+        return [*others, *retina.shared(_off_disc_and_rim)]
 
     def _blobs(self, retina: Retina, stage: str, plane: Array, cutoff: float) -> Blobs:
         blobs = find_blobs(self.backend, plane, cutoff)

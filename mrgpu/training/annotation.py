@@ -22,7 +22,8 @@ PALETTE: Palette = {
 _TOLERANCE = 70  # distance in RGB: a paint program's own red, or JPEG's version of it
 _UNPAINTED = 30  # the most that saving changes a channel
 _PAPER = ((0, 0, 0), (255, 255, 255))
-_STROKE = np.ones((7, 7), np.uint8)  # wider than the blended edge of a mark
+_EDGE = np.ones((15, 15), np.uint8)  # as far as blending and JPEG smear a mark
+_LEAST_MARK = 30  # pixels
 
 
 def split_annotation(
@@ -45,7 +46,8 @@ def split_annotation(
     distances = np.array([np.linalg.norm(marks - c, axis=1) for n in palette for c in palette[n]])
     nearest = np.full(painted.shape, -1, np.int8)
     nearest[painted] = np.where(distances.min(axis=0) <= _TOLERANCE, distances.argmin(axis=0), -1)
-    _refuse_strangers(annotation, painted & (nearest < 0))
+    edges = cv2.dilate((nearest >= 0).astype(np.uint8), _EDGE) > 0
+    _refuse_strangers(annotation, painted & ~edges)
     return {
         name: np.isin(nearest, [i for i, own in enumerate(names) if own == name])
         for name in palette
@@ -54,9 +56,11 @@ def split_annotation(
 
 
 def _refuse_strangers(annotation: NDArray[Any], unknown: NDArray[Any]) -> None:
-    y, x = np.nonzero(cv2.erode(unknown.astype(np.uint8), _STROKE))
-    if len(x):
-        color = annotation[y[0], x[0]].tobytes().hex()
+    _, pieces, stats, _ = cv2.connectedComponentsWithStats(unknown.astype(np.uint8))
+    areas = stats[1:, cv2.CC_STAT_AREA]
+    if areas.max(initial=0) >= _LEAST_MARK:
+        y, x = np.nonzero(pieces == 1 + areas.argmax())
+        color = np.median(annotation[y, x], axis=0).astype(np.uint8).tobytes().hex()
         raise MrgpuError(
             f"the annotation has a mark at ({x[0]}, {y[0]}) in #{color}, the color of no sign: "
             f"name it with --color SIGN={color}, or --color ignore={color}"

@@ -21,11 +21,12 @@ _UNITS = {
     "whitening": whitening.units,
     "discoloration": discoloration.units,
 }
-_COMPACT_ROWS = 60_000
 # A sample at the natural rate, 1%, would hold hardly more hemorrhage splats than one vote takes.
-_COMPACT_POSITIVES = 0.1
+# The ratio is fixed, so that the final model votes as high as those of the folds.
+_COMPACT_POSITIVES, _COMPACT_RATIO = 6000, 15
 # Negative and positive rows from each photograph. PLS does better with classes of like size.
 _PLS_ROWS = {"whitening": (80, 60), "discoloration": (200, 100)}
+_MOST_PLS_ROWS = (70_000, 30_000)
 _PLS_COMPONENTS = 12
 
 
@@ -62,15 +63,16 @@ def fit_classifier(model: Model, sign: str, tables: Sequence[Table], options: Op
     labels = np.concatenate([table.labels for table in tables])
     if sign == "hemorrhage":
         return replace(model, reference=_reference(features, labels, options))
-    pls = fit_pls(features, labels, _PLS_COMPONENTS, anova=sign == "discoloration")
+    rows = _sample(labels, _MOST_PLS_ROWS, np.random.default_rng(options.seed))
+    pls = fit_pls(features[rows], labels[rows], _PLS_COMPONENTS, anova=sign == "discoloration")
     return replace(model, linear={**model.linear, f"{sign}/units": pls})
 
 
 def _reference(features: NDArray[Any], labels: NDArray[Any], options: Options) -> Reference:
     if options.compact:
-        positives = round(_COMPACT_POSITIVES * _COMPACT_ROWS)
+        positives = min(int(labels.sum()), _COMPACT_POSITIVES)
         rng = np.random.default_rng(options.seed)
-        rows = _sample(labels, (_COMPACT_ROWS - positives, positives), rng)
+        rows = _sample(labels, (_COMPACT_RATIO * positives, positives), rng)
         features, labels = features[rows], labels[rows]
     center = features.mean(axis=0, dtype=np.float64).astype(np.float32)
     spread = np.maximum(features.std(axis=0, dtype=np.float64), 1e-3).astype(np.float32)

@@ -14,6 +14,7 @@ from mrgpu.retina.retina import Retina
 from mrgpu.signs.detector import DEFAULT_STAGE, Detector
 from mrgpu.training.linear import fit_logistic
 from mrgpu.training.records import Label
+from mrgpu_kernels.products import Ramp, multiply
 
 _PIXELS = 1500  # of each kind in each photograph
 # Simulated lesions are large and many. Beside real ones they get this much of the real ones' say.
@@ -27,6 +28,7 @@ class Pixels:
     """A sample of one photograph's pixels, each of which stands for `weights` of them."""
 
     evidence: NDArray[np.float32]
+    allowed: NDArray[np.float32]
     maps: dict[str, NDArray[np.float32]]
     truth: NDArray[np.bool_]
     weights: NDArray[np.float64]
@@ -39,6 +41,8 @@ def sample_pixels(
     """Lesions, their look-alikes and plain retina are sampled apart, as the first two are rare."""
     download = retina.backend.download
     evidence = [download(plane).ravel() for plane in detector.evidence(retina)]
+    vetoes = [Ramp(retina.mask), *detector.vetoes(retina)]
+    allowed = download(multiply(retina.backend, vetoes)).ravel()
     stages = [stage for stage in detector.stages if stage != DEFAULT_STAGE]
     maps = {stage: download(detector.map(retina, stage)).ravel() for stage in stages}
     known = retina.view.mask.ravel() > 0
@@ -54,6 +58,7 @@ def sample_pixels(
     at = np.concatenate(chosen)
     return Pixels(
         np.column_stack([plane[at] for plane in evidence]),
+        allowed[at],
         {stage: plane[at] for stage, plane in maps.items()},
         truth[at],
         np.concatenate(weights),
@@ -68,9 +73,10 @@ def fit_combiner(model: Model, sign: str, samples: Sequence[Pixels]) -> Model:
     truth = np.concatenate([sample.truth for sample in samples])
     weights = _balanced_weights(samples)
     evidence = np.concatenate([sample.evidence for sample in samples])
-    combiner = fit_logistic(evidence, truth, weights)
+    allowed = np.concatenate([sample.allowed for sample in samples])
+    combiner = fit_logistic(evidence, truth, weights * allowed)
     maps = {stage: np.concatenate([s.maps[stage] for s in samples]) for stage in samples[0].maps}
-    maps[DEFAULT_STAGE] = expit(evidence @ combiner.weights + combiner.bias)
+    maps[DEFAULT_STAGE] = allowed * expit(evidence @ combiner.weights + combiner.bias)
     cutoffs = {f"{sign}/{stage}": _best_cutoff(maps[stage], truth, weights) for stage in maps}
     return replace(
         model,

@@ -7,8 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import cattrs
-import joblib
 import numpy as np
 
 from mrgpu.fusion import SIGNS
@@ -27,7 +25,7 @@ from mrgpu.training.records import Record, assign_folds
 from mrgpu.training.sheets import Sheet, find_mistakes, make_sheet, with_spots
 from mrgpu.training.simulated import simulate_record
 from mrgpu.training.tuning import Course, plan_lesson
-from mrgpu.training.workbench import Workbench
+from mrgpu.training.workbench import Workbench, fingerprint_of
 from mrgpu_kernels.network import Network
 
 # Small patches teach more in a minute. Large ones then teach context.
@@ -79,7 +77,7 @@ def _teach(bench: Workbench, courses: list[Course], nets: list[UNet], taught: _T
 def _enrich(bench: Workbench, network: Network, unseen: _Taught) -> _Taught:
     """Mark the network's mistakes in photographs new to it, and simulate signs in the healthy."""
     backend, seed = bench.backend, bench.options.seed
-    run, fingerprint = backend.load_network(network), joblib.hash(cattrs.unstructure(network))
+    run, fingerprint = backend.load_network(network), fingerprint_of(network)
 
     @functools.lru_cache(maxsize=4)
     def look(image: Path, field_degrees: float | None) -> Retina:

@@ -8,21 +8,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-import cattrs
-import joblib
-
 from mrgpu.errors import UngradableError
-from mrgpu.fusion import SIGNS
-from mrgpu.model.parts import Model, Provenance
+from mrgpu.model.parts import Model
 from mrgpu.pipeline import Pipeline, Settings
 from mrgpu.retina.quality import check_quality
 from mrgpu.retina.retina import Retina
 from mrgpu.retina.scale import read_retina
 from mrgpu.training.classifiers import fit_classifier, tabulate
 from mrgpu.training.combiners import fit_combiner, sample_pixels
+from mrgpu.training.intake import gradable, is_graded, learnable_signs
+from mrgpu.training.provenance import describe_training
 from mrgpu.training.records import Label, Record, assign_folds, load_label
 from mrgpu.training.thresholds import Scores, fit_decision, score_photograph
-from mrgpu.training.workbench import Options, Workbench
+from mrgpu.training.workbench import Options, Workbench, fingerprint_of
 
 _Result = TypeVar("_Result")
 _COMPACT_PHOTOGRAPHS = 24  # for each sign: without it, and with it simulated
@@ -42,19 +40,20 @@ class Folds:
 def fit_model(records: Sequence[Record], base: Model, options: Options) -> Model:
     """`base`, with each part refitted for which the records have labels."""
     bench = Workbench(options)
+    records = gradable(bench, records, base)
     fold = assign_folds(records, options.folds, options.seed).tolist()
+    signs = learnable_signs(records, fold)
     folds = Folds(records, fold, [base] * (max(fold) + 2))
     if options.steps:
         from mrgpu.training.tuning import fine_tune
 
-        folds = replace(folds, models=fine_tune(bench, records, fold, base))
-    model = fit_parts(bench, folds).models[-1]
-    return replace(model, provenance=_provenance(base.provenance, records))
+        folds = replace(folds, models=fine_tune(bench, records, fold, base, signs))
+    model = fit_parts(bench, folds, signs).models[-1]
+    return replace(model, provenance=describe_training(base, model, records, signs))
 
 
-def fit_parts(bench: Workbench, folds: Folds) -> Folds:
-    """Everything but the networks."""
-    signs = [s for s in SIGNS if any(record.shows(s) for record in folds.records)]
+def fit_parts(bench: Workbench, folds: Folds, signs: Sequence[str]) -> Folds:
+    """The classifiers and combiners of `signs`, then fusion and thresholds."""
     chosen = {sign: _teachers(folds.records, sign, bench.options) for sign in signs}
 
     def for_signs(measure: Callable[..., Any]) -> Callable[[int, Pipeline, Retina], Any]:
@@ -112,7 +111,7 @@ def _decide(bench: Workbench, folds: Folds) -> Folds:
 
 
 def _teachers(records: Sequence[Record], sign: str, options: Options) -> set[int]:
-    labelled = [index for index, record in enumerate(records) if sign in record.masks]
+    labelled = [index for index, record in enumerate(records) if is_graded(record, sign)]
     if not options.compact:
         return set(labelled)
     labelled.sort(key=lambda index: records[index].random(options.seed).random())
@@ -139,7 +138,7 @@ def _out_of_fold(
     for k, model in enumerate(folds.models[:-1]):
         indices = [index for index in wanted if folds.fold[index] == k]
         pipeline = Pipeline(bench.backend, model, Settings())
-        fingerprint = _fingerprint(model)
+        fingerprint = fingerprint_of(model)
 
         def run(index: int, pipeline: Pipeline = pipeline, fingerprint: Any = fingerprint) -> Any:
             record = folds.records[index]
@@ -152,27 +151,5 @@ def _out_of_fold(
     return results
 
 
-def _fingerprint(model: Model) -> Any:
-    return joblib.hash(cattrs.unstructure(model))
-
-
 def _without(folds: Folds, k: int, parts: dict[int, _Result]) -> list[_Result]:
     return [parts[index] for index in sorted(parts) if folds.fold[index] != k]
-
-
-def _provenance(base: Provenance, records: Sequence[Record]) -> Provenance:
-    trained_on = dict(base.trained_on)
-    patients = len({record.patient for record in records})
-    for sign in SIGNS:
-        if marked := sum(bool(record.shows(sign)) for record in records):
-            trained_on[sign] = (
-                f"Trained further on the user's photographs, {marked} with this sign marked. "
-                f"Before that: {trained_on[sign]}"
-            )
-    if healthy := sum(record.diseased is False for record in records):
-        trained_on["thresholds"] = (
-            f"Refitted on the user's photographs: {len(records)} of {patients} patients, "
-            f"{healthy} of them labelled free of malarial retinopathy."
-        )
-    digests = sorted({*base.photographs, *(record.digest for record in records)})
-    return Provenance(trained_on, base.credit, tuple(digests))

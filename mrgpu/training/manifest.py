@@ -93,7 +93,7 @@ def _annotated(row: Row, folder: Path, palette: Palette) -> dict[str, Path | Non
     for sign, marked in split_annotation(annotation, photograph, palette).items():
         if marked.any():
             folder.mkdir(parents=True, exist_ok=True)
-            name = f"{row.line}-{sign}-{hashlib.sha256(marked).hexdigest()[:16]}.png"
+            name = f"{row.line}-{sign}-{hashlib.sha256(marked.tobytes()).hexdigest()[:16]}.png"
             Image.fromarray(marked).save(folder / name)
             masks[sign] = folder / name
     return masks

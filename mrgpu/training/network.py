@@ -92,11 +92,13 @@ def train_together(lessons: Sequence[Lesson], options: Options) -> None:
     """Train each lesson's network in place. On a CPU, one thread for each is the quickest."""
     on_gpu = options.device != "cpu" and torch.cuda.is_available()
     threads = thread_budget(options.threads)
+    # All at once, even on fewer cores, or some would idle while the last lesson runs.
     at_once = 1 if on_gpu or threads == 1 else len(lessons)
     stop = threading.Event()
     before = torch.get_num_threads()
     torch.set_num_threads(max(1, threads // at_once))
-    learn = partial(_train, seed=options.seed, device="cuda" if on_gpu else "cpu", stop=stop)
+    device = options.device.replace("auto", "cuda") if on_gpu else "cpu"
+    learn = partial(_train, seed=options.seed, device=device, stop=stop)
     with ThreadPoolExecutor(at_once) as pool:
         try:
             list(pool.map(learn, lessons))
@@ -124,7 +126,7 @@ def _train(lesson: Lesson, seed: int, device: str, stop: threading.Event) -> Non
         optimizer.param_groups[0]["lr"] = rate
         batch = sampler.batch(_BATCH, np.random.default_rng([seed, steps, step]))
         images, targets, weights = (torch.from_numpy(array).to(device) for array in batch)
-        with torch.autocast(device, torch.bfloat16, enabled=half_precision):
+        with torch.autocast("cpu", torch.bfloat16, enabled=half_precision):
             logits = net(images.permute(0, 3, 1, 2))
         optimizer.zero_grad()
         _loss(logits.permute(0, 2, 3, 1).float(), targets, weights).backward()

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from mrgpu.fusion import SIGNS, fused_score
 from mrgpu.model.parts import Linear, Model
-from mrgpu.options import METHODS
+from mrgpu.options import METHODS, OPERATING_POINTS
 from mrgpu.pipeline import Pipeline
 from mrgpu.retina.retina import Retina
 from mrgpu.signs.whitening import WhiteningDetector
@@ -59,8 +59,7 @@ def fit_decision(model: Model, scored: Sequence[tuple[Record, Scores]]) -> Model
         columns = dict(zip(signs, table.T, strict=True))
         columns["mr"] = np.array([fused_score(model, method, row) for row in rows])
         thresholds[method] = {
-            point: _thresholds(records, columns, rate, model.thresholds[method][point])
-            for point, rate in FALSE_POSITIVE_RATES.items()
+            point: _thresholds(model, method, point, records, columns) for point in OPERATING_POINTS
         }
     return replace(model, thresholds=thresholds)
 
@@ -78,32 +77,39 @@ def _refit(
 
 
 def _thresholds(
+    model: Model,
+    method: str,
+    point: str,
     records: Sequence[Record],
     columns: Mapping[str, NDArray[Any]],
-    rate: float,
-    before: Mapping[str, float],
 ) -> dict[str, float]:
+    rate, before = FALSE_POSITIVE_RATES[point], model.thresholds[method][point]
     negatives = {
         name: np.array([_is_negative(record, name) for record in records], bool) for name in columns
     }
-    fitted = joint_thresholds(columns, negatives, rate)
-    for name in fitted:
-        # Too few healthy eyes can show that a threshold is too low, but not that it is too high.
-        enough = negatives[name].sum() * rate >= 1
-        fitted[name] = max(fitted[name], _FLOOR if enough else before[name])
-    return {**before, **fitted}
+    # Too few healthy eyes can show that a threshold is too low, but not that it is too high.
+    floors = {n: _FLOOR if negatives[n].sum() * rate >= 1 else before[n] for n in columns}
+    if negatives["mr"].any():  # A sign under its floor must not pass by way of the fused score.
+        signs = [name for name in columns if name != "mr"]
+        alone = [{sign: floors[sign] * (sign == one) for sign in signs} for one in signs]
+        floors["mr"] = max(floors["mr"], *(fused_score(model, method, row) for row in alone))
+    return floors | joint_thresholds(columns, negatives, floors, rate)
 
 
 def _is_negative(record: Record, name: str) -> bool:
-    if record.simulated:
+    # Hemorrhages in a child without malaria are still hemorrhages.
+    if record.simulated or any(map(record.shows, SIGNS if name == "mr" else [name])):
         return False
     return record.diseased is False or (record.diseased is None and record.shows(name) is False)
 
 
 def joint_thresholds(
-    columns: Mapping[str, NDArray[Any]], negatives: Mapping[str, NDArray[Any]], rate: float
+    columns: Mapping[str, NDArray[Any]],
+    negatives: Mapping[str, NDArray[Any]],
+    floors: Mapping[str, float],
+    rate: float,
 ) -> dict[str, float]:
-    """For each score that has negatives, the one at a common rank among them, from the top.
+    """For each score that has negatives, the one at a common rank among them, or its floor.
 
     The rank is the deepest at which no more than `rate` of the negatives reach any threshold, or
     else the first. Counting the ones that set a threshold allows for eyes not yet seen.
@@ -114,10 +120,10 @@ def joint_thresholds(
     allowed = rate * np.any([negatives[name] for name in ranked], axis=0).sum()
 
     def at(rank: int) -> dict[str, float]:
-        return {name: float(s[min(rank, len(s) - 1)]) for name, s in ranked.items()}
+        return {n: max(float(s[min(rank, len(s) - 1)]), floors[n]) for n, s in ranked.items()}
 
     def flagged(rank: int) -> int:
-        over = [negatives[n] & (columns[n] >= max(t, _FLOOR)) for n, t in at(rank).items()]
+        over = [negatives[n] & (columns[n] >= t) for n, t in at(rank).items()]
         return int(np.any(over, axis=0).sum())
 
     return at(max((rank for rank in range(int(allowed)) if flagged(rank) <= allowed), default=0))

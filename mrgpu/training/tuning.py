@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import joblib
 
+from mrgpu.fusion import SIGNS
 from mrgpu.model.architecture import HEADS
 from mrgpu.model.parts import Model, Tuned
 from mrgpu.pipeline import load_networks
@@ -39,7 +40,11 @@ def plan_lesson(
 
 
 def fine_tune(
-    bench: Workbench, records: Sequence[Record], fold: Sequence[int], base: Model
+    bench: Workbench,
+    records: Sequence[Record],
+    fold: Sequence[int],
+    base: Model,
+    signs: Sequence[str],
 ) -> list[Model]:
     """A model without each fold, then the final one. Heads with nothing marked stay the base's."""
     network = load_networks(bench.backend, base)
@@ -52,10 +57,16 @@ def fine_tune(
     sheets = bench.each("patches", prepare, [records[index] for index in labelled])
     course = Course("network", bench.options.steps, 256, 2e-4)
     models = [base] * (max(fold) + 2)
+    sign_of = {
+        **{s: s for s in SIGNS},
+        "orange_vessel": "discoloration",
+        "white_vessel": "discoloration",
+    }
+    allowed = [head for head in HEADS if head not in sign_of or sign_of[head] in signs]
     lessons, heads = {}, {}
     for k in range(len(models)):
         taught = [(records[i], s) for i, s in zip(labelled, sheets, strict=True) if fold[i] != k]
-        heads[k] = tuple(head for head in HEADS if any(head in s.spots for _, s in taught))
+        heads[k] = tuple(head for head in allowed if any(head in s.spots for _, s in taught))
         if heads[k]:
             start = base.tuned[-1].network if base.tuned else base.network
             lessons[k] = plan_lesson(bench, course, reopen(start), taught, k)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import cattrs
 import joblib
 from tqdm import tqdm
 
@@ -42,7 +43,10 @@ class Workbench:
     def each(
         self, title: str, function: Callable[[_Item], _Result], items: Sequence[_Item]
     ) -> list[_Result]:
-        results = ordered_map(function, items, thread_budget(self.options.threads))
+        def admitted(item: _Item) -> _Result:
+            return self.backend.admit(lambda: function(item))
+
+        results = ordered_map(admitted, items, thread_budget(self.options.threads))
         return list(tqdm(results, title, len(items), leave=False, mininterval=1))
 
     def shelve(self, key: Any, make: Callable[[], _Result]) -> Callable[[], _Result]:
@@ -57,6 +61,11 @@ class Workbench:
         """`make()`, or what it gave before under `key`, in memory."""
         # Each mapped array would hold a file open.
         return copy.deepcopy(self.shelve(key, make)())
+
+
+def fingerprint_of(part: Any) -> str:
+    """For the key of whatever depends on a model, or on a part of one."""
+    return str(joblib.hash(cattrs.unstructure(part)))
 
 
 def _make(key: Any, make: Callable[[], Any]) -> Any:

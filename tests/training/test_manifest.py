@@ -69,7 +69,7 @@ def test_an_annotation_is_split_by_color(read, tmp_path, ground):
 
 def test_a_mark_in_an_unknown_color_must_be_named(read, tmp_path):
     picture = np.zeros((*SHAPE, 3), np.uint8)
-    picture[10:30, 10:30] = (128, 255, 128)
+    picture[10:12, 10:60] = (128, 255, 128)
     Image.fromarray(picture).save(tmp_path / "marks.png")
     with pytest.raises(ManifestError, match="#80ff80"):
         read("image,annotation\na.png,marks.png\n")

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +12,12 @@ from mrgpu.training.thresholds import Scores, fit_decision, joint_thresholds
 
 @pytest.mark.parametrize("rate", [0.04, 0.2])
 def test_thresholds_together_keep_the_rate_on_new_eyes(rate):
-    rng, rates = np.random.default_rng(0), []
+    rng, rates, floors = np.random.default_rng(0), [], dict.fromkeys(SIGNS, 0)
     for _ in range(40):
         seen, new = rng.random((3, 300)), rng.random((3, 2000))
         everyone = dict.fromkeys(SIGNS, np.ones(300, bool))
-        fitted = joint_thresholds(dict(zip(SIGNS, seen, strict=True)), everyone, rate)
-        rates.append((new.T > [fitted[sign] for sign in SIGNS]).any(axis=1).mean())
+        fitted = joint_thresholds(dict(zip(SIGNS, seen, strict=True)), everyone, floors, rate)
+        rates.append(([fitted[sign] for sign in SIGNS] < new.T).any(axis=1).mean())
     assert 0.8 * rate < np.mean(rates) < 1.1 * rate
 
 
@@ -52,3 +53,16 @@ def test_a_few_healthy_eyes_cannot_lower_a_threshold():
             model.thresholds["default"]["specific"][sign]
             == base.thresholds["default"]["specific"][sign]
         )
+
+
+def test_a_speck_is_no_finding_however_clean_the_healthy_eyes():
+    cases = [scored([0, 0, 0], False)] * 200 + [scored([0.9, 0.8, 0.7], True)] * 20
+    model, speck = fit_decision(load_model(), cases), dict(zip(SIGNS, (0.03, 0, 0), strict=True))
+    assert fuse(model, "default", "sensitive", speck).signs == ()
+
+
+def test_marked_hemorrhages_without_malaria_raise_no_threshold():
+    record, scores = scored([0.99, 0, 0], False)
+    cases = [scored([0.1, 0, 0], False)] * 30
+    cases.append((replace(record, masks={"hemorrhage": Path("mask.png")}), scores))
+    assert fit_decision(load_model(), cases).thresholds["default"]["specific"]["hemorrhage"] == 0.1

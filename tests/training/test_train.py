@@ -26,8 +26,8 @@ def folder(tmp_path_factory):
     return folder
 
 
-def train(folder, name, *options):
-    arguments = [folder / "manifest.csv", "--out", folder / name, "--cache", folder / "cache"]
+def train(folder, name, *options, manifest="manifest.csv"):
+    arguments = [folder / manifest, "--out", folder / name, "--cache", folder / "cache"]
     return main(["train", *map(str, arguments), "--device", "cpu", "--threads", "1", *options])
 
 
@@ -61,3 +61,15 @@ def test_fine_tuning_changes_only_the_heads_with_labels(folder):
     assert not np.array_equal(before.logits("hemorrhage"), after.logits("hemorrhage"))
     for head in ("whitening", "white_vessel", "vessels"):
         np.testing.assert_array_equal(before.logits(head), after.logits(head))
+
+
+def test_labels_on_lesions_alone_and_a_black_frame_refit_nothing(folder, caplog):
+    Image.new("RGB", (600, 400)).save(folder / "black.png")
+    rows = ["0.jpg,0.png,0.png", "1.jpg,1.png,1.png", "black.png,none,"]
+    (folder / "partial.csv").write_text(
+        "\n".join(["image,hemorrhage_mask,hemorrhage_known_mask", *rows])
+    )
+    assert train(folder, "partial.npz", "--steps", "0", manifest="partial.csv") == 0
+    assert "black.png is left out" in caplog.text
+    assert "hemorrhage is not refitted" in caplog.text
+    assert load_model(folder / "partial.npz").cutoffs == load_model().cutoffs
