@@ -1,6 +1,7 @@
 """DICOM photographs: their pixels, and who they show with nothing that identifies the person."""
 
 import hmac
+import io
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
+from PIL import Image
 
 from mrgpu.errors import UnreadableImageError
 
@@ -17,6 +19,9 @@ if TYPE_CHECKING:
 
 # pydicom's remarks on malformed values quote them, and a value may be a name or a birth date.
 warnings.filterwarnings("ignore", module="pydicom")
+
+# What anonymizers write for everybody. Grouping by it would make one patient of an archive.
+_NOBODY = ("", "anon", "anonymous", "anonymized", "anonymised", "none", "unknown")
 
 
 @dataclass(frozen=True)
@@ -56,20 +61,33 @@ def read_header(path: Path) -> "Dataset":
         raise UnreadableImageError("the DICOM header is damaged") from error
 
 
-def read_pixels(path: Path, header: "Dataset") -> NDArray[Any]:
+def read_pixels(path: Path) -> NDArray[Any]:
     """The one frame, as RGB or grey, in the depth that it was stored in."""
-    from pydicom import pixels
+    from pydicom import dcmread, pixels
 
-    if (frames := int(header.get("NumberOfFrames") or 1)) > 1:
-        raise UnreadableImageError(f"a DICOM series of {frames} frames, not one photograph")
     try:
-        array = pixels.pixel_array(path)
-        if header.PhotometricInterpretation == "PALETTE COLOR":
-            return pixels.apply_color_lut(array, header)
+        data = dcmread(path)  # Given a path, `pixel_array` cannot read a deflated file.
+        array = pixels.pixel_array(data, **_jpeg_options(data))
+        if data.PhotometricInterpretation == "PALETTE COLOR":
+            return pixels.apply_color_lut(array, data)
     except Exception as error:  # Each of pydicom's decoders has its own kinds.
         problem = " ".join(str(error).split())
         raise UnreadableImageError(f"cannot decode the DICOM pixels: {problem}") from error
     return array
+
+
+def _jpeg_options(data: "Dataset") -> dict[str, Any]:
+    """The JPEG stream overrules the header, which pydicom would apply to it a second time.
+
+    Pillow always interleaves the colors, and has made them RGB already if Adobe's marker is there.
+    """
+    from pydicom import encaps, uid
+
+    if data.file_meta.TransferSyntaxUID not in (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit):
+        return {}
+    with Image.open(io.BytesIO(encaps.get_frame(data.PixelData, 0, number_of_frames=1))) as jpeg:
+        is_rgb = "adobe_transform" in jpeg.info
+    return {"decoding_plugin": "pillow", "planar_configuration": 0, "raw": is_rgb}
 
 
 def read_subject(path: Path, key: bytes) -> Subject:
@@ -82,7 +100,7 @@ def read_subject(path: Path, key: bytes) -> Subject:
     except Exception:  # Decoding the file will report the damage in its row.
         return Subject()
     eye = {"L": "left", "R": "right"}.get(str(side), "")
-    if not patient:
+    if patient.casefold() in _NOBODY:
         return Subject("", eye, camera)
     digest = hmac.digest(key, f"{issuer}\0{patient}".encode(), "sha256")
     day = None

@@ -14,7 +14,12 @@ EYE_WORDS = {
     **dict.fromkeys(("l", "le", "left", "left eye", "lt", "os"), "left"),
     **dict.fromkeys(("r", "re", "right", "right eye", "rt", "od"), "right"),
 }
-_EYES = {**EYE_WORDS, **dict.fromkeys(("", "-", "?", "unknown"), "")}
+UNKNOWN_WORDS = ("", "-", "?", "unknown")
+_EYES = {**EYE_WORDS, **dict.fromkeys(UNKNOWN_WORDS, "")}
+# A hyphen after a word, as in "visit-1", is no minus sign.
+_NUMBER = re.compile(r"((?:(?<!\S)-)?\d+(?:\.\d+)?)")
+# Six digits or more are a date, whose size is its order only if the year leads.
+_SCRAMBLED_DATE = re.compile(r"(?!(19|20)\d\d[01]\d[0-3]\d)\d{6}")
 _TIME = re.compile(r"[ T](\d{1,2}):(\d\d)(?::\d\d(?:\.\d+)?)?\s*([ap]m)?$", re.IGNORECASE)
 _YEARS = ("%Y", "%y")
 _PLAIN_FORMS = (
@@ -85,11 +90,14 @@ def visits_in_order(visits: Collection[str]) -> list[str] | None:
     """By time, if all are ISO dates or differ in one number alone, as "day 2" and "day 10" do."""
     if all(re.fullmatch(r"\d{4}-\d\d-\d\d( \d\d:\d\d)?", visit) for visit in visits):
         return sorted(visits)
-    parts = {visit: re.split(r"(\d+(?:\.\d+)?)", visit.casefold()) for visit in visits}
+    parts = {visit: _NUMBER.split(visit.casefold()) for visit in visits}
     wordings = {tuple(map(str.strip, split[::2])) for split in parts.values()}
     if len(wordings) > 1 or len(wordings.pop()) != 2:
         return None
-    return sorted(visits, key=lambda visit: float(parts[visit][1]))
+    if any(_SCRAMBLED_DATE.match(number) for _, number, _ in parts.values()):
+        return None
+    numbered = {float(split[1]): visit for visit, split in parts.items()}
+    return [numbered[n] for n in sorted(numbered)] if len(numbered) == len(visits) else None
 
 
 def _as_date(text: str, day_first: bool) -> str:

@@ -14,13 +14,15 @@ from pathlib import Path
 from typing import Any
 
 from mrgpu.errors import ManifestError
-from mrgpu.identity import Identity, day_comes_first, parse_eye, parse_visit
+from mrgpu.identity import UNKNOWN_WORDS, Identity, day_comes_first, parse_eye, parse_visit
 
 _Table = Iterator[tuple[int, list[str]]]
 """Line numbers and their cells."""
 
 # How R, pandas, databases and Excel write a missing value.
 _MISSING = frozenset({"NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan"})
+# A failed formula, or a long number that Excel rounded. Different patients would share it.
+_MANGLED = re.compile(r"#(DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!|#+)|\d[.,]?\d*[Ee]\+\d+")
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,8 @@ def _row(path: Path, line: int, cells: dict[str, str], day_first: bool | None) -
     if not cells["image"]:
         raise _error(path, line, "the image cell is empty")
     patient, eye, visit, camera = (_plain(cells.get(field.name, "")) for field in fields(Identity))
+    if label := next(filter(_MANGLED.fullmatch, (patient, visit)), None):
+        raise _error(path, line, f"a spreadsheet left {label!r} for a label: store it as text")
     try:
         eye, visit = parse_eye(eye), parse_visit(visit, day_first)
     except ValueError as error:
@@ -76,12 +80,18 @@ def _row(path: Path, line: int, cells: dict[str, str], day_first: bool | None) -
 
 def _records(path: Path, tables: Iterable[_Table]) -> list[tuple[int, dict[str, str]]]:
     for table in tables:
-        for line, cells in table:
-            if "image" in (names := [_column_name(cell) for cell in cells]):
-                if twice := [name for name in names if name and names.count(name) > 1]:
-                    raise _error(path, line, f"there are two columns named {twice[0]!r}")
-                return list(_body(path, names, table))
+        if header := _header(table):
+            line, names = header
+            if twice := [name for name in names if name and names.count(name) > 1]:
+                raise _error(path, line, f"there are two columns named {twice[0]!r}")
+            return list(_body(path, names, table))
     raise ManifestError(f"{path} has no column named 'image'")
+
+
+def _header(table: _Table) -> tuple[int, list[str]] | None:
+    """The first line with an `image` column, and its names. The table goes on after it."""
+    named = ((line, list(map(_column_name, cells))) for line, cells in table)
+    return next(((line, names) for line, names in named if "image" in names), None)
 
 
 def _body(path: Path, names: list[str], table: _Table) -> Iterator[tuple[int, dict[str, str]]]:
@@ -129,8 +139,21 @@ def _sheets(path: Path) -> Iterator[_Table]:
         workbook = openpyxl.load_workbook(path, data_only=True)
     except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError) as error:
         raise ManifestError(f"{path} is damaged, or is not an Excel workbook") from error
-    for sheet in workbook.worksheets:
-        yield enumerate(([_as_shown(cell) for cell in row] for row in sheet.iter_rows()), 1)
+    sheets = [sheet for sheet in workbook.worksheets if _header(_cells(sheet))]
+    if len(sheets) > 1:
+        raise ManifestError(
+            f"{path} has an 'image' column on the sheets {sheets[0].title!r} and "
+            f"{sheets[1].title!r}: put all photographs on one"
+        )
+    return map(_cells, sheets)
+
+
+def _cells(sheet: Any) -> _Table:
+    """A cell merged downward, as a patient's is over two eyes, counts in each of its rows."""
+    first = {place: area.top[0] for area in sheet.merged_cells.ranges for place in area.left}
+    for line, row in enumerate(sheet.iter_rows(), 1):
+        places = ((line, cell.column) for cell in row)
+        yield line, [_as_shown(sheet.cell(*first.get(place, place))) for place in places]
 
 
 def _as_shown(cell: Any) -> str:
@@ -143,7 +166,8 @@ def _as_shown(cell: Any) -> str:
 
 def _plain(label: str) -> str:
     """Labels that look alike must be alike, or one patient would become two."""
-    return " ".join(unicodedata.normalize("NFC", label).split())
+    label = " ".join(unicodedata.normalize("NFC", label).split())
+    return "" if label.casefold() in UNKNOWN_WORDS else label
 
 
 def _column_name(text: str) -> str:

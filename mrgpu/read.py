@@ -56,7 +56,9 @@ def read_photograph(source: Source, enough: int | None = None) -> Photograph:
         if dicom.is_dicom(path):
             header = dicom.read_header(path)
             _check_size(header.get("Columns") or 0, header.get("Rows") or 0)
-            pixels = _as_rgb(dicom.read_pixels(path, header))
+            if (frames := header.get("NumberOfFrames") or 1) != 1:
+                raise UnreadableImageError(f"a DICOM series of {frames} frames, not one photograph")
+            pixels = _as_rgb(dicom.read_pixels(path))
             return Photograph(pixels, pixels.shape[:2])
         with _open(path) as image:
             width, height = image.size

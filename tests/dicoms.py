@@ -12,10 +12,11 @@ SECRETS = {
     "InstitutionName": "Examplehospital",
     "StudyDate": "20240125",
 }
+_ADOBE_YCBCR = b"\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00\x01"
 
 
 def write_dicom(path, pixels, layout="rgb", **tags):
-    """`layout` is "rgb", "planar" or "jpeg"."""
+    """`layout` is "rgb", "planar", "deflated", "jpeg" or "adobe" (a JPEG with Adobe's marker)."""
     data = Dataset()
     data.file_meta = FileMetaDataset()
     data.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
@@ -25,8 +26,11 @@ def write_dicom(path, pixels, layout="rgb", **tags):
     data.BitsAllocated, data.BitsStored, data.HighBit, data.PixelRepresentation = 8, 8, 7, 0
     data.PhotometricInterpretation = "RGB"
     data.PlanarConfiguration = int(layout == "planar")
-    if layout == "jpeg":
-        Image.fromarray(pixels).save(jpeg := io.BytesIO(), "JPEG", quality=95, subsampling="4:2:2")
+    if layout == "deflated":
+        data.file_meta.TransferSyntaxUID = uid.DeflatedExplicitVRLittleEndian
+    if layout in ("jpeg", "adobe"):
+        jpeg, marker = io.BytesIO(), _ADOBE_YCBCR * (layout == "adobe")
+        Image.fromarray(pixels).save(jpeg, "JPEG", quality=95, subsampling="4:2:2", extra=marker)
         data.file_meta.TransferSyntaxUID = uid.JPEGBaseline8Bit
         data.PhotometricInterpretation = "YBR_FULL_422"
         data.PixelData = encaps.encapsulate([jpeg.getvalue()])

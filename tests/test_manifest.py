@@ -63,12 +63,39 @@ def test_a_workbook_reads_as_excel_shows_it(tmp_path):
     assert read(tmp_path / "m.XLSX") == EXPECTED
 
 
+def test_a_merged_cell_counts_in_each_of_its_rows(tmp_path):
+    sheet = openpyxl.Workbook().active
+    for row in (["Ward 3"], ["image", "patient"], ["a.jpg", "p1"], ["b.jpg"], ["c.jpg"]):
+        sheet.append(row)
+    sheet.merge_cells("A1:B1")
+    sheet.merge_cells("B3:B4")
+    sheet.parent.save(tmp_path / "m.xlsx")
+    assert [patient for _, patient, *_ in read(tmp_path / "m.xlsx")] == ["p1", "p1", ""]
+
+
+def test_a_second_sheet_of_photographs_is_not_dropped_in_silence(tmp_path):
+    workbook = openpyxl.Workbook()
+    for month in ("January", "February"):
+        sheet = workbook.create_sheet(month)
+        sheet["A1"], sheet["A2"] = "image", f"{month}.jpg"
+    workbook.save(tmp_path / "m.xlsx")
+    with pytest.raises(ManifestError, match="sheets 'January' and 'February'"):
+        read(tmp_path / "m.xlsx")
+
+
+def test_unknown_patients_are_not_one_patient(tmp_path):
+    rows = read(tmp_path / "m.csv", "image,patient\na.jpg,Unknown\nb.jpg,?\nc.jpg,-\n")
+    assert [patient for _, patient, *_ in rows] == ["", "", ""]
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
         (CLEAN.encode("cp1252"), "line 2: the encoding is not UTF-8"),
         (CLEAN.replace("2024-01-25", "01/02/2024"), "line 2: .*'01/02/2024' is an ambiguous date"),
         (CLEAN.replace("right", "both"), "line 3: the eye 'both'"),
+        (CLEAN.replace("007", "1.23457E+11"), "line 2: a spreadsheet left '1.23457E"),
+        (CLEAN.replace("007", "#REF!"), "line 2: a spreadsheet left '#REF!'"),
         (CLEAN.replace("007", '"007'), "line 2: a quote is never closed"),
         (CLEAN.replace("A 1", "Lee, Ann"), "line 3: there are more cells than columns"),
         (CLEAN.replace("in/b.jpg", ""), "line 3: the image cell is empty"),

@@ -48,6 +48,26 @@ def test_every_valid_png_decodes(data):
             assert (pixels.shape, pixels.dtype) == ((image.height, image.width, 3), np.uint8)
 
 
+@pytest.mark.parametrize(
+    ("layout", "tags"),
+    [
+        ("deflated", {}),
+        ("adobe", {}),
+        ("jpeg", {"PlanarConfiguration": 1}),
+        ("jpeg", {"PhotometricInterpretation": "RGB"}),
+    ],
+)
+def test_dicom_keeps_its_colors_however_it_was_packed(layout, tags, tmp_path):
+    photograph = read_photograph(write_dicom(tmp_path / "a.dcm", PIXELS, layout, **tags))
+    assert np.abs(photograph.pixels - PIXELS.astype(float)).mean() < 2
+
+
+@pytest.mark.parametrize("frames", [2, [1, 1]])
+def test_a_dicom_series_is_refused(frames, tmp_path):
+    with pytest.raises(UnreadableImageError, match="not one photograph"):
+        read_photograph(write_dicom(tmp_path / "a.dcm", PIXELS, NumberOfFrames=frames))
+
+
 def save(path):
     write_dicom(path, PIXELS) if path.suffix == ".dcm" else Image.fromarray(PIXELS).save(path)
     return path.read_bytes()
