@@ -4,8 +4,9 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from mrgpu.cli.arguments import limit_libraries, positive
+from mrgpu.cli.arguments import positive
 from mrgpu.errors import MrgpuError
+from mrgpu.parallel import limit_libraries
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
 _LONGEST = 6000  # pixels: five fields in a row at working scale

@@ -109,6 +109,9 @@ def grade_patient(eyes: Sequence[Eye]) -> Patient:
     """From one patient's eyes at one visit. One clear eye does not clear an ungradable one."""
     signs = tuple(dict.fromkeys(sign for eye in eyes for sign in eye.signs))
     unknown = [f"the {eye.eye or 'unnamed'} eye is ungradable" for eye in eyes if not eye.charts]
+    graded = any(eye.charts for eye in eyes)
+    # Photographs of an unknown side were joined to nothing, so their lesions were never added up.
+    apart = any(eye.unplaced or (len(eyes) > 1 and not eye.eye) for eye in eyes)
     return Patient(
         patient=eyes[0].patient,
         visit=eyes[0].visit,
@@ -117,10 +120,20 @@ def grade_patient(eyes: Sequence[Eye]) -> Patient:
         signs=signs,
         mr_score=max((eye.mr_score for eye in eyes if eye.mr_score is not None), default=None),
         eyes=tuple(eye.eye for eye in eyes),
-        lower_bound=any(eye.charts for eye in eyes) and any(eye.unplaced for eye in eyes),
-        grades=worst([eye.grades for eye in eyes if eye.grades]),
+        lower_bound=graded and apart,
+        grades=_of_both_eyes(eyes),
         reviewed=any(eye.reviewed for eye in eyes),
     )
+
+
+def _of_both_eyes(eyes: Sequence[Eye]) -> dict[str, Grade]:
+    """The worse eye's grades. A patient is clear of a sign only if each eye was seen to be."""
+    grades = worst([eye.grades for eye in eyes if eye.grades])
+    for name, grade in grades.items():
+        own = [eye.grades.get(name, Grade(NOT_SEEN)) for eye in eyes]
+        if grade.level == 0:
+            grades[name] = next((each for each in own if each.level is None), grade)
+    return grades
 
 
 def worst(gradings: Sequence[Mapping[str, Grade]]) -> dict[str, Grade]:

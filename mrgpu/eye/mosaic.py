@@ -38,13 +38,6 @@ class _Tile:
     box: tuple[slice, slice]
 
 
-def render_mosaic(
-    fields: Sequence[Placement], longest: int = 2000, field_degrees: float | None = None
-) -> Mosaic:
-    """The photographs in their chart's frame, at working scale or at most `longest` pixels."""
-    return blend(read_views(fields, field_degrees), [field.warp for field in fields], longest)
-
-
 def read_views(fields: Sequence[Placement], field_degrees: float | None) -> list[View]:
     views = []
     for field in fields:
@@ -56,6 +49,7 @@ def read_views(fields: Sequence[Placement], field_degrees: float | None) -> list
 
 
 def blend(views: Sequence[View], warps: Sequence[Warp], longest: int, threads: int = 1) -> Mosaic:
+    """The photographs in the frame of their warps, at working scale or at most `longest` pixels."""
     grid = grid_for(views, warps, longest)
     return Mosaic(paint(views, warps, grid, threads), grid)
 

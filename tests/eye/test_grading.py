@@ -132,6 +132,23 @@ def test_an_ungradable_eye_is_never_clear():
     assert grade_patient([bad, graded(spot(300, 300))]).result == "signs_found"
 
 
+def test_a_patient_is_not_clear_where_one_eye_was_not_seen():
+    clear, bad = graded(), assess_eye([ungradable(eye="left")], None, THRESHOLDS)
+    row = rows.patient_row(grade_patient([bad, clear]))
+    assert (row["hemorrhages"], row["hemorrhage_count"]) == ("not seen", None)
+    assert row["papilledema"] == "not assessed"
+    assert grade_patient([bad, graded(spot(300, 300))]).grades["hemorrhages"].value == 1
+    grades = grade_patient([graded(eye="left", field_outline=circle(800, 400, 300)), clear]).grades
+    assert grades["macular_whitening"].category == "not seen"
+    assert grades["hemorrhages"].category == "none"
+
+
+def test_photographs_of_an_unknown_side_make_a_patients_count_a_lower_bound():
+    known, unknown = graded(spot(300, 300)), graded(spot(500, 300), eye="")
+    assert grade_patient([known, unknown]).lower_bound
+    assert not grade_patient([unknown]).lower_bound
+
+
 def test_an_eye_survives_json():
     eye = graded(spot(300, 300), white(400, 280, 0.5))
     assert cattrs.structure(json.loads(json.dumps(cattrs.unstructure(eye))), Eye) == eye

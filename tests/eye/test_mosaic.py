@@ -7,7 +7,7 @@ import pytest
 from mrgpu.cli import main
 from mrgpu.eye.assessment import assess_eye
 from mrgpu.eye.layout import MAX_PHOTOGRAPHS, lay_out
-from mrgpu.eye.mosaic import blend, render_mosaic
+from mrgpu.eye.mosaic import blend, read_views
 from mrgpu.read import read_photograph
 from mrgpu.retina.frame import read_view
 from tests.eye.fields import cut_ring, errors, save
@@ -75,7 +75,8 @@ def test_a_mosaic_shows_each_place_where_its_grid_says(ring, layout):
 def test_a_ready_made_mosaic_is_drawn_at_the_scale_of_its_disc(ring, disc_diameter, width):
     one = entry(name=str(ring[1][0]), disc_diameter_px=disc_diameter)
     fields = assess_eye([one], None, THRESHOLDS).charts[0].fields
-    assert render_mosaic(fields, 4000).pixels.shape[1] == pytest.approx(width, rel=0.05)
+    mosaic = blend(read_views(fields, None), [fields[0].warp], 4000)
+    assert mosaic.pixels.shape[1] == pytest.approx(width, rel=0.05)
 
 
 def test_the_command_names_what_it_left_out_and_replaces_nothing(ring, tmp_path, caplog, capsys):
