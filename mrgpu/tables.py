@@ -26,7 +26,8 @@ COLUMNS = {
 }
 
 # Quotes that were there already count too, so that taking one off always gives back the text.
-_FORMULA = re.compile(r"'* *[=+\-@\t\r]")
+_FORMULA = r"('* *[=+\-@\t\r])"
+_CELL_START = "(^|;)"  # In much of the world, spreadsheets split a CSV file at semicolons.
 
 
 def image_row(entry: Entry) -> Row:
@@ -48,8 +49,8 @@ def cell(value: object) -> str:
         return f"{value:.6g}"
     if isinstance(value, tuple):
         value = ";".join(value)
-    if isinstance(value, str) and _FORMULA.match(value):
-        return "'" + value
+    if isinstance(value, str):
+        return re.sub(_CELL_START + _FORMULA, r"\1'\2", value)
     return str(value)
 
 
@@ -92,7 +93,7 @@ def write_parquet(source: Path, table: Table, path: Path) -> None:
     def unquoted(column: pa.Array) -> pa.Array:
         if column.type != pa.string():
             return column
-        return compute.replace_substring_regex(column, f"^'({_FORMULA.pattern})", r"\1")
+        return compute.replace_substring_regex(column, f"{_CELL_START}'{_FORMULA}", r"\1\2")
 
     schema = pa.schema({column: arrow_type(kinds) for column, kinds in table.kinds.items()})
     parsing = arrow_csv.ParseOptions(newlines_in_values=True)

@@ -4,7 +4,6 @@ import hashlib
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import groupby, pairwise
 from pathlib import Path
@@ -18,11 +17,14 @@ from mrgpu.eye.assessment import assess_eye
 from mrgpu.eye.results import Change, Eye, Layout
 from mrgpu.eye.warp import Warp
 from mrgpu.identity import Entry, visits_in_order
+from mrgpu.parallel import limit_libraries
 from mrgpu.report.decisions import Decisions
+from mrgpu.report.views import Comparison
 
 _Value = TypeVar("_Value")
 _Job = tuple[str, Any]
 """The key under which a result is kept, and what it is worked out from."""
+_Graded = tuple[Eye, tuple[Entry, ...]]
 
 _log = logging.getLogger(__name__)
 _FAILED = "registration crashed, or a file could not be opened"
@@ -46,38 +48,34 @@ class Eyes:
             return ((_layout_key(entries), entries) for entries in eyes if _is_mosaic(entries))
 
         def changes() -> Iterator[_Job]:
-            return ((_change_key(pair), pair) for pair, ordered in self._pairs() if ordered)
+            for graded in self.by_patient(among=_SEVERAL_VISITS):
+                for (before, _), after, ordered in _pairs(graded):
+                    if ordered:
+                        yield _change_key(before, after), (before, after)
 
         self._work_out(pool, partial(_lay_out, self._degrees), layouts, "eye")
         self._work_out(pool, partial(_compare, self._degrees), changes, "comparison")
 
-    def graded(self, among: str = "true") -> Iterator[tuple[Eye, tuple[Entry, ...]]]:
+    def by_patient(self, among: str = "true") -> Iterator[list[_Graded]]:
+        """Each patient's eyes, by visit. An eye of no known patient comes alone."""
+        groups = groupby(self._graded(among), lambda each: each[0].patient or each[1][0].file)
+        return (list(own) for _, own in groups)
+
+    def comparisons(self, graded: Iterable[_Graded]) -> Iterator[Comparison]:
+        """Between the successive visits of each of one patient's eyes."""
+        for (before, entries), after, ordered in _pairs(graded):
+            reason = _FAILED if ordered else _NO_ORDER
+            failed = Change(before.patient, before.eye, before.visit, after.visit, reason)
+            change = self._kept(_change_key(before, after), Change) if ordered else None
+            yield Comparison(change or failed, entries)
+
+    def _graded(self, among: str) -> Iterator[_Graded]:
         for entries in self._ledger.eyes(among):
             layout = None
             if _is_mosaic(entries):
                 layout = self._kept(_layout_key(entries), Layout) or _apart(entries)
             eye = assess_eye(entries, layout, self._thresholds)
             yield self._decisions.apply(eye, entries), entries
-
-    def changes(self) -> Iterator[Change]:
-        for (before, after), ordered in self._pairs():
-            failed = Change(before.patient, before.eye, before.visit, after.visit, _FAILED)
-            if ordered:
-                yield self._kept(_change_key((before, after)), Change) or failed
-            else:
-                yield replace(failed, reason=_NO_ORDER)
-
-    def _pairs(self) -> Iterator[tuple[tuple[Eye, Eye], bool]]:
-        """Each eye at successive visits, and whether their order is known."""
-        eyes = (eye for eye, _ in self.graded(among=_SEVERAL_VISITS))
-        for _, own in groupby(eyes, lambda eye: eye.patient):
-            sides: dict[str, dict[str, Eye]] = defaultdict(dict)
-            for eye in own:
-                sides[eye.eye][eye.visit] = eye
-            for _, visits in sorted(sides.items()):
-                order = visits_in_order(visits)
-                for before, after in pairwise(order or visits):
-                    yield (visits[before], visits[after]), bool(order)
 
     def _work_out(
         self,
@@ -108,6 +106,18 @@ class Eyes:
         return unpack(row[0], kind) if row else None
 
 
+def _pairs(graded: Iterable[_Graded]) -> Iterator[tuple[_Graded, Eye, bool]]:
+    """Each of one patient's eyes at successive visits, and whether their order is known."""
+    sides: dict[str, dict[str, _Graded]] = defaultdict(dict)
+    for eye, entries in graded:
+        if eye.eye:
+            sides[eye.eye][eye.visit] = eye, entries
+    for _, visits in sorted(sides.items()):
+        order = visits_in_order(visits)
+        for before, after in pairwise(order or visits):
+            yield visits[before], visits[after][0], bool(order)
+
+
 _KNOWN = "FROM identified WHERE patient != '' AND eye != ''"
 _SEVERAL_PHOTOGRAPHS = (
     f"(patient, eye, visit) IN (SELECT patient, eye, visit {_KNOWN} "
@@ -133,13 +143,14 @@ def _layout_key(entries: Sequence[Entry]) -> str:
     return hashlib.sha256(ascii([entry.digest for entry in entries]).encode()).hexdigest()
 
 
-def _change_key(pair: Iterable[Eye]) -> str:
+def _change_key(*pair: Eye) -> str:
     return hashlib.sha256(b"".join(map(pack, pair))).hexdigest()
 
 
 def _lay_out(field_degrees: Any, job: _Job) -> bytes | Failure:
     from mrgpu.eye.layout import lay_out
 
+    limit_libraries()
     layout = lay_out(job[1], field_degrees)
     return _out_of_reach(entry.file for entry in job[1] if entry.digest) or pack(layout)
 
@@ -147,6 +158,7 @@ def _lay_out(field_degrees: Any, job: _Job) -> bytes | Failure:
 def _compare(field_degrees: Any, job: _Job) -> bytes | Failure:
     from mrgpu.eye.change import compare_eyes
 
+    limit_libraries()
     before, after = job[1]
     change = compare_eyes(before, after, field_degrees)
     fields = (field for eye in job[1] for chart in eye.charts for field in chart.fields)

@@ -1,6 +1,5 @@
 """Telling whether a file has changed."""
 
-import hashlib
 from pathlib import Path
 
 
@@ -11,11 +10,6 @@ def stamp_of(file: Path) -> tuple[int, str]:
     except (OSError, ValueError):
         return 0, ""
     return status.st_size, f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-
-
-def digest_of(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def text_of(name: str) -> str:

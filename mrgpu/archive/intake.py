@@ -18,10 +18,11 @@ import platformdirs
 from filelock import FileLock
 
 from mrgpu import dicom
-from mrgpu.archive.files import digest_of, stamp_of, text_of
+from mrgpu.archive.files import stamp_of, text_of
 from mrgpu.archive.ledger import Ledger
 from mrgpu.archive.listing import Candidate, Listing, is_photograph
 from mrgpu.errors import LedgerError, MrgpuError
+from mrgpu.report.files import digest_of
 
 _log = logging.getLogger(__name__)
 _UNLISTED = "file NOT IN (SELECT file FROM listed)"
@@ -70,8 +71,10 @@ class _Intake:
         self.tally["listed"] += 1
         if labels == _UNKNOWN:
             self.tally["unknown"] += 1
-            if known and not (candidate.named and self.listing.listed) and not self.listing.pattern:
-                labels = known[2:]  # Leaving out the manifest does not undo what it said.
+            is_told = (candidate.named and self.listing.listed) or self.listing.pattern
+            # Leaving out the manifest does not undo what it said, of the photograph that was there.
+            if known and not is_told and (known[0] == stamp or not self._is_replaced(file)):
+                labels = known[2:]
         described = (text_of(candidate.path.as_posix()), *labels)
         if not known:
             execute("INSERT INTO photographs (file) VALUES (?)", [key])
@@ -87,6 +90,13 @@ class _Intake:
                 "(dicom_patient, dicom_eye, dicom_camera, dicom_day) = (?, ?, ?, ?) WHERE file = ?",
                 [size, stamp, *astuple(self._subject(file)), key],
             )
+
+    def _is_replaced(self, file: Path) -> bool:
+        query = "SELECT digest FROM photographs WHERE file = ?"
+        (earlier,) = self.ledger.database.execute(query, [os.fsencode(file)]).fetchone()
+        with suppress(OSError):
+            return bool(earlier) and digest_of(file) != earlier
+        return False
 
     def _subject(self, file: Path) -> dicom.Subject:
         try:
@@ -130,7 +140,9 @@ def _recognize(ledger: Ledger) -> None:
         "AND (digest != '' OR size IN (SELECT size FROM gone WHERE digest != ''))"
     ):
         with suppress(OSError):
-            digest = digest_of(Path(os.fsdecode(key)))
+            digest = digest_of(file := Path(os.fsdecode(key)))
+            if earlier not in ("", digest):
+                _log.warning("%s has changed since it was screened: its result is replaced", file)
             execute(
                 "UPDATE photographs SET digest = :digest, error = '', "
                 "status = (SELECT status FROM findings WHERE digest = :digest), "

@@ -11,7 +11,6 @@ from pathlib import Path
 
 from mrgpu import tables
 from mrgpu.archive.eyes import Eyes
-from mrgpu.archive.files import digest_of
 from mrgpu.archive.ledger import Ledger
 from mrgpu.archive.listing import OWN_FOLDERS
 from mrgpu.archive.local import local_pool
@@ -19,7 +18,8 @@ from mrgpu.archive.pool import Pool
 from mrgpu.eye import rows
 from mrgpu.eye.grading import grade_patient
 from mrgpu.report import decisions
-from mrgpu.report.files import replacing
+from mrgpu.report.files import digest_of, replacing
+from mrgpu.report.labels import MANIFEST
 from mrgpu.report.selection import Wanted
 from mrgpu.report.site import INDEX, Report
 
@@ -40,23 +40,24 @@ def publish(ledger: Ledger, wanted: Wanted, threads: int, pool: Pool | None = No
         eyes.register(pool or own)
     ledger.set_fact("published", "")
     with (
+        _sparing_edits(ledger, ledger.out / MANIFEST),
         Report(ledger.out, ledger.record, reviews, wanted, threads) as report,
         _new_tables(ledger) as table,
     ):
-        for (patient, _), graded in groupby(eyes.graded(), lambda g: (g[0].patient, g[0].visit)):
-            own_eyes = []
+        for graded in eyes.by_patient():
+            compared = {}
+            for comparison in eyes.comparisons(graded):
+                change = comparison.change
+                compared[change.eye, change.visit_after] = comparison
+                table["changes"].write([rows.change_row(change)])
+                table["lesion_changes"].write(rows.lesion_change_rows(change))
             for eye, entries in graded:
                 table["images"].write(map(tables.image_row, entries))
                 table["lesions"].write(tables.lesion_rows(eye, entries))
                 table["eyes"].write([rows.eye_row(eye)])
-                report.add(eye, entries)
-                if patient:
-                    own_eyes.append(eye)
-            if patient:
-                table["patients"].write([rows.patient_row(grade_patient(own_eyes))])
-        for change in eyes.changes():
-            table["changes"].write([rows.change_row(change)])
-            table["lesion_changes"].write(rows.lesion_change_rows(change))
+                report.add(eye, entries, compared.get((eye.eye, eye.visit)))
+            for _, both in groupby((eye for eye, _ in graded if eye.patient), lambda e: e.visit):
+                table["patients"].write([rows.patient_row(grade_patient(list(both)))])
     if not eyes.failures:
         ledger.set_fact("published", _state(ledger, wanted))
 
@@ -107,13 +108,30 @@ def _new_tables(ledger: Ledger) -> Iterator[Mapping[str, tables.Table]]:
             for name, table in opened.items():
                 tables.write_parquet(sources[name], table, part(f"{name}.parquet"))
         for path, written in parts.items():
-            if path.exists() and not _is_ours(ledger, path):
-                kept = path.replace(path.with_stem(f"{path.stem}-edited-{digest_of(path)[:8]}"))
-                _log.warning("%s was edited, and is kept as %s", path, kept.name)
-            ledger.database.execute(
-                "REPLACE INTO outputs VALUES (?, ?)", [path.name, digest_of(written)]
-            )
+            _keep_if_edited(ledger, path)
+            _claim(ledger, path.name, written)
         ledger.database.commit()
+
+
+@contextmanager
+def _sparing_edits(ledger: Ledger, path: Path) -> Iterator[None]:
+    """For a table that the report may write."""
+    _keep_if_edited(ledger, path)
+    try:
+        yield
+    finally:
+        if path.exists():
+            _claim(ledger, path.name, path)
+
+
+def _keep_if_edited(ledger: Ledger, path: Path) -> None:
+    if path.exists() and not _is_ours(ledger, path):
+        kept = path.replace(path.with_stem(f"{path.stem}-edited-{digest_of(path)[:8]}"))
+        _log.warning("%s was edited, and is kept as %s", path, kept.name)
+
+
+def _claim(ledger: Ledger, name: str, written: Path) -> None:
+    ledger.database.execute("REPLACE INTO outputs VALUES (?, ?)", [name, digest_of(written)])
 
 
 def _is_ours(ledger: Ledger, path: Path, latest: bool = False) -> bool:

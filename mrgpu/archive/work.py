@@ -14,12 +14,13 @@ from typing import TYPE_CHECKING, Any
 from PIL import Image
 
 from mrgpu import __version__
-from mrgpu.archive.files import digest_of, stamp_of
+from mrgpu.archive.files import stamp_of
 from mrgpu.archive.ledger import pack
 from mrgpu.errors import MrgpuError
 from mrgpu.finding import Finding
 from mrgpu.parallel import limit_libraries
 from mrgpu.record import RunRecord
+from mrgpu.report.files import digest_of
 
 if TYPE_CHECKING:
     from mrgpu.pipeline import Examination

@@ -20,9 +20,13 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def digest_of(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
 def is_unchanged(entry: Entry) -> bool:
     try:
-        with entry.file.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest() == entry.digest
+        return digest_of(entry.file) == entry.digest
     except OSError:
         return False

@@ -8,6 +8,7 @@ from typing import Any
 
 from mrgpu import __version__
 from mrgpu.eye.results import Chart, Eye, EyeLesion
+from mrgpu.eye.rows import change_row
 from mrgpu.eye.shapes import outline_of, polygon_of
 from mrgpu.eye.zones import FOVEA_RADIUS_DD, QUADRANTS, find_zones
 from mrgpu.identity import Entry
@@ -17,29 +18,38 @@ from mrgpu.report.decisions import CONVERTER, FORMAT
 from mrgpu.report.files import is_unchanged
 from mrgpu.report.html import write_html
 from mrgpu.report.review import Review, Reviews, chart_reviews, fingerprint, verdict
-from mrgpu.report.views import draw_ungradable, draw_views
+from mrgpu.report.views import Comparison, draw_comparison, draw_ungradable, draw_views
 
 _NEVER = datetime.fromtimestamp(0, UTC)
 
 
 def write_page(
-    path: Path, run: RunRecord, eye: Eye, entries: Sequence[Entry], reviews: Reviews
+    path: Path,
+    run: RunRecord,
+    eye: Eye,
+    entries: Sequence[Entry],
+    reviews: Reviews,
+    comparison: Comparison | None,
 ) -> None:
     """Leaves a page alone that already shows the same, even if its photographs are now away."""
     digests = [entry.digest for entry in entries]
-    subject = (__version__, run.model_sha256, run.settings, eye, digests, reviews)
+    change = comparison.change if comparison else None
+    subject = (__version__, run.model_sha256, run.settings, eye, digests, reviews, change)
     stamp = hashlib.sha256(repr(CONVERTER.unstructure(subject)).encode()).hexdigest()
     if _has_stamp(path, stamp):
         return
     readable = [n for n, entry in enumerate(entries) if entry.finding.status != "error"]
     gone = {number for number in readable if not is_unchanged(entries[number])}
+    compared = change if change and not change.reason else None
+    earlier = comparison.earlier if comparison and compared else ()
+    at_hand = not gone and all(is_unchanged(entry) for entry in earlier if entry.digest)
     views = list(draw_views(eye, entries, gone))
     lesions = [lesion for chart in eye.charts for lesion in chart.lesions]
     problems = {each.path: each.reason for each in eye.unplaced}
     write_html(
         path,
         "eye.html",
-        stamp="" if gone else stamp,
+        stamp=stamp if at_hand else "",
         run=run,
         eye=eye,
         entries=entries,
@@ -53,6 +63,9 @@ def write_page(
             for number in readable
             if entries[number].finding.status == "ungradable" and number not in gone
         },
+        change=change,
+        changed=change_row(compared) if compared else None,
+        change_picture=draw_comparison(compared) if compared and at_hand else "",
         zones=[find_zones(chart.landmarks) for chart in eye.charts],
         fovea_radius=FOVEA_RADIUS_DD,
         quadrants=QUADRANTS,

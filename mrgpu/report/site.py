@@ -20,6 +20,7 @@ from mrgpu.report.labels import TrainingSet
 from mrgpu.report.listing import Listing
 from mrgpu.report.page import write_page
 from mrgpu.report.selection import Wanted
+from mrgpu.report.views import Comparison
 from mrgpu.report.wording import RESULT_NAMES, plural, result_of
 
 INDEX = "index.html"
@@ -35,6 +36,7 @@ class _Candidate:
     key: str = field(compare=False)
     eye: Eye = field(compare=False)
     entries: Sequence[Entry] = field(compare=False)
+    comparison: Comparison | None = field(compare=False)
 
 
 class Report:
@@ -66,13 +68,14 @@ class Report:
             if not failure:
                 self._finish()
 
-    def add(self, eye: Eye, entries: Sequence[Entry]) -> None:
+    def add(self, eye: Eye, entries: Sequence[Entry], comparison: Comparison | None = None) -> None:
         """`eye` has been through `Decisions.apply`."""
         key = entries[0].eye_key()
         self._listing.add(key, eye, entries)
         self._training.add(eye, entries, self._decisions.of(entries))
         rank = list(RESULT_NAMES).index(result_of(eye, entries))
-        candidate = _Candidate((-rank, eye.mr_score or 0, -len(self._listing)), key, eye, entries)
+        suspicion = (-rank, eye.mr_score or 0, -len(self._listing))
+        candidate = _Candidate(suspicion, key, eye, entries, comparison)
         names = {key, eye.patient, *(n for e in entries for n in (e.finding.path, e.file.name))}
         self._unmatched -= names
         if self._wanted.pages is None or key in self._earlier or names & set(self._wanted.names):
@@ -106,7 +109,7 @@ class Report:
 
     def _write(self, due: _Candidate) -> str:
         reviews = self._decisions.of(due.entries)
-        write_page(self._path(due.key), self._run, due.eye, due.entries, reviews)
+        write_page(self._path(due.key), self._run, due.eye, due.entries, reviews, due.comparison)
         return due.key
 
     def _path(self, key: str) -> Path:

@@ -11,14 +11,16 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from mrgpu.errors import MrgpuError
+from mrgpu.eye.change_picture import draw_change
 from mrgpu.eye.mosaic import blend
-from mrgpu.eye.results import Eye, Placement
+from mrgpu.eye.results import Change, Eye, Placement
 from mrgpu.eye.warp import Points, Warp
 from mrgpu.identity import Entry
 from mrgpu.retina.frame import FIELD_DEGREES, View, read_view
 
 _LONGEST = 2400  # pixels
 _DISCS_ACROSS = 9  # A field wider than this, such as a ready-made mosaic, gets more pixels.
+_MIN_REDNESS = 1.25  # red over blue: about 1 for paper and screens
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,14 @@ class Picture:
     address: str
 
 
+@dataclass(frozen=True)
+class Comparison:
+    """An eye's `change` since the visit at which the `earlier` photographs were taken."""
+
+    change: Change
+    earlier: Sequence[Entry]
+
+
 def draw_views(eye: Eye, entries: Sequence[Entry], gone: Collection[int]) -> Iterator[Picture]:
     """Each chart's mosaic, then its photographs one by one."""
     for number, chart in enumerate(eye.charts):
@@ -46,11 +56,22 @@ def draw_views(eye: Eye, entries: Sequence[Entry], gone: Collection[int]) -> Ite
 
 
 def draw_ungradable(entry: Entry) -> str:
-    """Only its field, since names are burnt into corners. Empty where there is no field."""
+    """Only its field, since names are burnt into corners.
+
+    Empty unless it looks like a retina, since archives also hold faces, labels and forms.
+    """
+    if entry.finding.gradable_share is None:
+        return ""
     try:
-        return _address(_inside(read_view(entry.file, FIELD_DEGREES / 2)))
+        view = read_view(entry.file, FIELD_DEGREES / 2)
     except MrgpuError:
         return ""
+    red, _, blue = view.pixels[view.mask > 0].sum(axis=0)
+    return _address(_inside(view)) if red > _MIN_REDNESS * blue else ""
+
+
+def draw_comparison(change: Change) -> str:
+    return _address(draw_change(change))
 
 
 def _read(entry: Entry) -> View:

@@ -102,6 +102,22 @@ def test_the_manifest_comes_before_the_pattern_and_is_not_forgotten(folder, out)
     assert rows(out) == before
 
 
+def test_another_photograph_under_an_old_name_does_not_inherit_its_patient(folder, out, caplog):
+    write_files(folder, {"m.csv": "image,patient\na.jpg,007\nb.jpg,008\n"})
+    screen(folder, out, manifest=folder / "m.csv")
+    write_files(folder, {"a.jpg": "from the next card"})
+    os.utime(folder / "b.jpg", (0, 0))
+    screen(folder, out)
+    assert [by_name(out)[name]["patient"] for name in ("a.jpg", "b.jpg")] == ["", "008"]
+    assert "a.jpg has changed" in caplog.text and "b.jpg" not in caplog.text
+
+
+def test_columns_that_say_nothing_of_the_patient_are_named(folder, out, caplog):
+    write_files(folder, {"m.csv": "image,Patient ID,eye\na.jpg,007,L\n"})
+    screen([], out, manifest=folder / "m.csv")
+    assert "no column named 'patient'" in caplog.text and "patient_id" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("pattern", "path", "identity"),
     [

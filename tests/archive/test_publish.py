@@ -6,11 +6,16 @@ import numpy as np
 import pytest
 
 from mrgpu.archive.ledger import open_ledger
+from mrgpu.archive.publish import publish
 from mrgpu.errors import LedgerError
 from mrgpu.eye.results import Change, Layout
 from mrgpu.eye.warp import Warp
+from mrgpu.report.decisions import Decisions
+from mrgpu.report.selection import Wanted
+from mrgpu.tables import cell
 from tests.archive.stand_in import by_name, finding_of, rows, screen, tables, write_files
 from tests.dicoms import SECRETS, write_dicom
+from tests.report.cases import export, review
 
 
 @pytest.fixture
@@ -94,13 +99,33 @@ def test_text_stays_text_and_inside_the_folder(tmp_path, out, monkeypatch):
     assert {path.name for path in tmp_path.iterdir()} == {"in", "out"}
 
 
+def test_a_formula_after_a_semicolon_stays_text():
+    assert cell(("a.jpg", "=1+1.jpg", "b;@c")) == "a.jpg;'=1+1.jpg;b;'@c"
+
+
+def test_an_edited_training_manifest_is_kept(folder, out):
+    screen(folder, out)
+    with open_ledger(out) as ledger:
+        entries = list(ledger.entries())
+        for entry in entries[:3]:
+            every = tuple(range(len(entry.finding.lesions)))
+            clear = review(entry, complete=("hemorrhage",), rejected=every)
+            Decisions(out).take_in([export(folder / "d.json", clear)], entries)
+            if entry is entries[2]:
+                write_files(out, {"training/manifest.csv": "my labels"})
+            publish(ledger, Wanted(0), 1)
+    (edited,) = (out / "training").glob("manifest-edited-*.csv")
+    assert edited.read_text() == "my labels"
+    assert len(rows(out, "training/manifest")) == 3
+
+
 def test_parquet_has_types_plain_text_and_stays_current(folder, out):
     parquet = pytest.importorskip("pyarrow.parquet")
     screen_manifest(folder, out, "a.jpg,007,L,", "b.jpg,=1,L,", parquet=True)
-    screen_manifest(folder, out, "a.jpg,007,L,", "b.jpg,=1,L,", "gone.jpg,'=2,,")
+    screen_manifest(folder, out, "a.jpg,007,L,", "b.jpg,=1;=2,L,", "gone.jpg,'=2,,")
     images = parquet.read_table(out / "images.parquet").to_pydict()
     a, b = (finding_of(f"photograph {name}") for name in "ab")
-    assert images["patient"] == ["'=2", "007", "=1"]
+    assert images["patient"] == ["'=2", "007", "=1;=2"]
     assert images["hemorrhage_count"] == [None, a.hemorrhage_count, b.hemorrhage_count]
     assert images["mr_score"][1] == pytest.approx(a.mr_score, rel=1e-5)
     for name in tables(out):
@@ -134,6 +159,12 @@ def test_dicom_is_grouped_by_pseudonym_and_names_nobody(dicoms, out, config):
         assert secret.encode() not in written
     assert (config / "pseudonym.key").read_bytes() not in written
     assert os.name != "posix" or (config / "pseudonym.key").stat().st_mode & 0o077 == 0
+
+
+def test_anonymized_dicom_files_are_not_one_patient(dicoms, out):
+    write_dicom(dicoms / "4", np.zeros((4, 4, 3), np.uint8), PatientID="Anonymous", Laterality="L")
+    screen(dicoms, out)
+    assert (by_name(out)["4"]["patient"], by_name(out)["4"]["eye"]) == ("", "left")
 
 
 def test_pseudonyms_follow_the_key_and_keys_never_mix(dicoms, tmp_path):
