@@ -13,6 +13,7 @@ from mrgpu.finding import Finding, Lesion, Maps, Outline, Plane
 from mrgpu.pipeline import Examination
 from mrgpu.retina.frame import Frame, View
 from mrgpu.retina.landmarks import find_landmarks
+from mrgpu.retina.quality import lit_outlines
 from mrgpu.retina.retina import Retina
 from mrgpu.retina.vessels import vessel_map
 from mrgpu.signs.blobs import Blobs
@@ -58,6 +59,7 @@ def describe(path: str, examination: Examination) -> Finding:
             for lesion in _lesions(retina, sign, detection.blobs, landmarks.disc_diameter)
         ),
         field_outline=_outline(frame, retina.view.mask, (0, 0), 3),
+        lit_outlines=tuple(_in_photograph(frame, edge) for edge in lit_outlines(retina)),
         maps=Maps({n: partial(_restore, retina.backend, frame, p) for n, p in planes.items()}),
     )
 
@@ -101,6 +103,10 @@ def _appearance(view: View, pixels: NDArray[Any]) -> tuple[str, Outline]:
 def _outline(frame: Frame, mask: NDArray[Any], corner: tuple[int, int], error: float) -> Outline:
     found = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=corner)[0]
     polygon = cv2.approxPolyDP(max(found, key=cv2.contourArea), error, closed=True)[:, 0]
+    return _in_photograph(frame, polygon)
+
+
+def _in_photograph(frame: Frame, polygon: NDArray[Any]) -> Outline:
     return tuple((x, y) for x, y in frame.to_photograph(polygon).round(1).tolist())
 
 

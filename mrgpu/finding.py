@@ -56,7 +56,8 @@ class Finding:
     """The fields before `lesions` are the columns of images.csv.
 
     `disc_diameter_px` is the unit of sizes. Where the disc is out of view, it is the diameter that
-    a usual disc would have at this photograph's scale.
+    a usual disc would have at this photograph's scale. A point is inside an odd number of
+    `lit_outlines` where the retina is neither too dark nor too bright to show a lesion.
     """
 
     path: str
@@ -80,4 +81,5 @@ class Finding:
     gradable_share: float | None = None
     lesions: tuple[Lesion, ...] = field(default=(), repr=False)
     field_outline: Outline = field(default=(), repr=False)
+    lit_outlines: tuple[Outline, ...] = field(default=(), repr=False)
     maps: Maps = field(default_factory=Maps, repr=False, compare=False)

@@ -1,6 +1,7 @@
 import itertools
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -59,3 +60,14 @@ def test_real_hemorrhages_are_found(screener, data):
     finding = screener.analyze(data / "idrid-lesions" / "images" / "IDRiD_03.jpg")
     assert "hemorrhage" in finding.signs
     assert finding.hemorrhage_count > 20
+
+
+def test_a_dark_patch_is_left_out_of_the_lit_retina(screener, finding):
+    pixels = cv2.circle(np.array(Image.open(RETINA)), (750, 700), 150, (20, 12, 8), cv2.FILLED)
+
+    def is_lit(found):
+        edges = [np.float32(edge) for edge in found.lit_outlines]
+        return sum(cv2.pointPolygonTest(edge, (750, 700), False) > 0 for edge in edges) % 2
+
+    assert is_lit(finding)
+    assert not is_lit(screener.analyze(pixels))

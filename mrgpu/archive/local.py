@@ -13,11 +13,13 @@ from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from mrgpu.archive import work
+from mrgpu.gpus import memory_of
 
 _Result = TypeVar("_Result")
 
 # Threads of one process share its model and compiled code, but also its interpreter lock.
-_THREADS_PER_CPU_PROCESS = 4
+_THREADS_PER_PROCESS = 4
+_GPU_BYTES_PER_PROCESS = 8 * 2**30
 
 
 class WorkerDied(Exception):
@@ -25,9 +27,12 @@ class WorkerDied(Exception):
 
 
 def share_out(devices: Sequence[str], threads: int) -> list[tuple[str, int]]:
-    """Each process's device and threads: a process for each GPU, or for every few cores."""
-    if list(devices) == ["cpu"]:
-        devices = ["cpu"] * -(-threads // _THREADS_PER_CPU_PROCESS)
+    """Each process's device and threads: a process for every few cores, as far as GPUs have room,
+    and at least one for each GPU."""
+    copies = -(-threads // (_THREADS_PER_PROCESS * len(devices)))
+    if copies > 1 and "cpu" not in devices:
+        copies = min(copies, max(1, min(map(memory_of, devices)) // _GPU_BYTES_PER_PROCESS))
+    devices = [*devices] * copies
     return [(d, len(range(i, threads, len(devices)))) for i, d in enumerate(devices[:threads])]
 
 

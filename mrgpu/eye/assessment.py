@@ -62,7 +62,8 @@ def place(number: int, entry: Entry, warp: Warp) -> Placement:
     assert finding.disc_diameter_px, "a gradable finding has a unit of size"
     span = float(np.ptp(finding.field_outline, axis=0).max() / finding.disc_diameter_px)
     outline = move_outline(finding.field_outline, warp)
-    return Placement(number, finding.path, str(entry.file), outline, warp, span)
+    lit = tuple(move_outline(edge, warp) for edge in finding.lit_outlines)
+    return Placement(number, finding.path, str(entry.file), outline, warp, span, lit)
 
 
 def _sightings(field: Placement, findings: Sequence[Finding]) -> Iterator[EyeLesion]:

@@ -57,7 +57,7 @@ def _left_out(eye: Eye, visit: Visit) -> Iterator[Unplaced]:
 
 def _shared_area(visits: Sequence[Visit]) -> float:
     grid = Grid.around(np.concatenate([field.outline for field in visits[0].fields]), 512)
-    earlier, later = (grid.fill(field.outline for field in visit.fields) for visit in visits)
+    earlier, later = (grid.fill_regions(f.seen for f in visit.fields) for visit in visits)
     return float((earlier & later).sum() / grid.scale**2)
 
 

@@ -161,7 +161,7 @@ def _measure_whole(lesions: Sequence[EyeLesion]) -> Iterator[_Measurement]:
 
 
 def _measure_zones(chart: Chart, zones: Zones) -> Iterator[_Measurement]:
-    shown, whole = zones.coverage(field.outline for field in chart.fields)
+    shown, whole = zones.coverage(field.seen for field in chart.fields)
     white = np.zeros(CELLS)
     for lesion in chart.lesions:
         if lesion.kind == "whitening":

@@ -76,6 +76,7 @@ class _Views:
         self.disc_diameter = disc_diameter
         self.of = [lesion.sightings[0][0] for lesion in seen]
         self.edges = {field.photograph: np.array(field.outline, np.float32) for field in fields}
+        self.lit = {f.photograph: [np.array(e, np.float32) for e in f.seen] for f in fields}
         self.links = overlapping(seen, self.of, disc_diameter)
         self.cut = [self._is_cut(lesion, p) for lesion, p in zip(seen, self.of, strict=True)]
 
@@ -91,7 +92,12 @@ class _Views:
     def masses(self, first: int, members: Collection[int]) -> dict[int, float]:
         """Area times score in each photograph that shows the place, be it 0."""
         lesion, rim = self.seen[first], RIM_DD * self.disc_diameter
-        masses = {p: 0.0 for p, e in self.edges.items() if depth(e, lesion.x, lesion.y) > rim}
+        masses = {
+            p: 0.0
+            for p, edge in self.edges.items()
+            if depth(edge, lesion.x, lesion.y) > rim
+            and sum(depth(lit, lesion.x, lesion.y) > 0 for lit in self.lit[p]) % 2
+        }
         for i in members:
             mass = max(self.seen[i].area_px * self.seen[i].score, 1e-9)
             masses[self.of[i]] = masses.get(self.of[i], 0) + mass

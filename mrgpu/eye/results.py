@@ -37,6 +37,12 @@ class Placement:
     outline: Outline = field(repr=False)
     warp: Warp = field(default=Warp(), repr=False)
     span_dd: float = 0.0
+    lit: tuple[Outline, ...] = field(default=(), repr=False)
+
+    @property
+    def seen(self) -> tuple[Outline, ...]:
+        """Retina inside an odd number of these could show a lesion."""
+        return self.lit or (self.outline,)
 
 
 @dataclass(frozen=True)

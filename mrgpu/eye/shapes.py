@@ -41,10 +41,14 @@ class Grid:
 
     def fill(self, polygons: Iterable[ArrayLike]) -> NDArray[np.uint8]:
         """1 inside any of the polygons, 0 elsewhere."""
+        return self.fill_regions([polygon] for polygon in polygons)
+
+    def fill_regions(self, regions: Iterable[Iterable[ArrayLike]]) -> NDArray[np.uint8]:
+        """1 inside any of the regions, each of which is its outer edges and those of its holes."""
         mask = np.zeros(self.size[::-1], np.uint8)
-        for polygon in polygons:  # One call for all would leave their overlaps empty.
-            corners = np.rint(self.to_pixels(polygon) * 2**_SHIFT).astype(np.int32)
-            cv2.fillPoly(mask, [corners], 1, shift=_SHIFT)
+        for edges in regions:  # One call for all would leave their overlaps empty.
+            corners = [np.rint(self.to_pixels(e) * 2**_SHIFT).astype(np.int32) for e in edges]
+            cv2.fillPoly(mask, corners, 1, shift=_SHIFT)
         return mask
 
 

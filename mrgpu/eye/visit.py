@@ -26,7 +26,7 @@ class Visit:
 
     def share_shown(self, polygon: Points) -> float:
         grid = Grid.around(polygon, 48)
-        shown = grid.fill(field.outline for field in self.fields)
+        shown = grid.fill_regions(field.seen for field in self.fields)
         return float(shown[grid.fill([polygon]) > 0].mean())
 
     def only_at_rim(self, lesion: EyeLesion) -> bool:
@@ -83,7 +83,12 @@ def _moved(chart: Chart, warps: Sequence[Warp], sketches: tuple[Sketch, ...]) ->
     diameter = marks.disc_diameter_px * abs(float(step_at(*spot).area_scale([spot])[0])) ** 0.5
     return Visit(
         tuple(
-            replace(field, warp=step.onward, outline=move_outline(field.outline, step))
+            replace(
+                field,
+                warp=step.onward,
+                outline=move_outline(field.outline, step),
+                lit=tuple(move_outline(edge, step) for edge in field.lit),
+            )
             for field, step in zip(chart.fields, steps, strict=True)
         ),
         sketches,

@@ -52,10 +52,12 @@ class Zones:
         cells = _cells(self.to_disc_units(points), self.macula_radius_dd)
         return np.bincount(cells, minlength=_BEYOND).reshape(CELLS) / len(points)
 
-    def coverage(self, fields: Iterable[Outline]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    def coverage(
+        self, fields: Iterable[Sequence[Outline]]
+    ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """The area that the fields show of each of the `CELLS`, and the whole area of each."""
         cells, whole = _cell_plane(round(self.macula_radius_dd * _STEPS_PER_DD))
-        shown = _GRID.fill(self.to_disc_units(field) for field in fields).view(bool)
+        shown = _GRID.fill_regions(map(self.to_disc_units, edges) for edges in fields).view(bool)
         return _count(cells[shown]), whole
 
 

@@ -22,6 +22,7 @@ _SHRINK = 4  # Lengths below are in pixels of the working frame, shrunk this man
 _RIM = 5  # The field's own edge is a line too.
 _MIN_AREA = 0.15 * np.pi / 4 * (FIELD_PIXELS / _SHRINK) ** 2  # a field of about 18 degrees
 _DIM, _GLARE = 26, (250, 190, 0)  # the brightest channel; red, green and blue
+_MIN_BLIND_AREA = 400  # about a third of a disc
 _DIRECTIONS, _RUN = 8, 11  # Averaging along this many pixels keeps lines and loses noise.
 _MIN_CURVATURE, _NOISE_MARGIN = 0.45, 0.7
 _MIN_LENGTH = 25
@@ -45,7 +46,7 @@ def check_quality(retina: Retina) -> float:
     inside = cv2.erode(field, np.ones((2 * _RIM + 1,) * 2, np.uint8), borderValue=0) > 0
     if not inside.any():
         raise UngradableError("no retina found: the frame holds only thin marks")
-    colors = _shrunk(view.pixels)
+    colors = retina.shared(_colors)
     exposed = _check_exposure(colors, inside)
     _check_color(colors[::2, ::2][inside[::2, ::2]])
 
@@ -69,10 +70,31 @@ def check_quality(retina: Retina) -> float:
     return share
 
 
+def lit_outlines(retina: Retina) -> list[NDArray[np.float64]]:
+    """The edges of the retina that is neither too dark nor too bright, and of the holes in it, as
+    x, y in the working frame. Specks and pinholes are left out."""
+    dim, glare = _badly_lit(retina.shared(_colors))
+    lit = (retina.view.mask[::_SHRINK, ::_SHRINK] > (dim | glare)).astype(np.uint8)
+    edges = cv2.findContours(cv2.medianBlur(lit, 5), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
+    return [
+        (cv2.approxPolyDP(edge, 1, closed=True)[:, 0].astype(np.float64) + 0.5) * _SHRINK - 0.5
+        for edge in edges
+        if cv2.contourArea(edge) > _MIN_BLIND_AREA
+    ]
+
+
+def _colors(retina: Retina) -> _Plane:
+    return _shrunk(retina.view.pixels)
+
+
+def _badly_lit(colors: _Plane) -> tuple[_Plane, _Plane]:
+    dim = cv2.inRange(colors, np.zeros(3), np.full(3, _DIM - 1.0)) > 0
+    return dim, cv2.inRange(colors, np.array(_GLARE, float), np.full(3, 255.0)) > 0
+
+
 def _check_exposure(colors: _Plane, inside: _Plane) -> _Plane:
     """Where the retina is neither too dark nor too bright."""
-    dim = cv2.inRange(colors, np.zeros(3), np.full(3, _DIM - 1.0)) > 0
-    glare = cv2.inRange(colors, np.array(_GLARE, float), np.full(3, 255.0)) > 0
+    dim, glare = _badly_lit(colors)
     exposed = ~(dim | glare)
     if (share := float(exposed[inside].mean())) >= MIN_GRADABLE_SHARE:
         return np.asarray(exposed)

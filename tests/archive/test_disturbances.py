@@ -154,10 +154,12 @@ def test_only_a_few_items_are_taken_ahead():
         (["cpu"], 1, [("cpu", 1)]),
         (["cpu"], 10, [("cpu", 4), ("cpu", 3), ("cpu", 3)]),
         (["cuda:0", "cuda:1"], 15, [("cuda:0", 8), ("cuda:1", 7)]),
+        (["cuda:1"], 12, [("cuda:1", 4)] * 3),
         (["cuda:0", "cuda:1"], 1, [("cuda:0", 1)]),
     ],
 )
-def test_all_threads_and_gpus_are_shared_out(devices, threads, shares):
+def test_all_threads_and_gpus_are_shared_out(devices, threads, shares, monkeypatch):
+    monkeypatch.setattr("mrgpu.archive.local.memory_of", {"cuda:0": 2**32, "cuda:1": 2**36}.get)
     assert share_out(devices, threads) == shares
 
 

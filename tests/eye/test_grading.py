@@ -152,3 +152,12 @@ def test_photographs_of_an_unknown_side_make_a_patients_count_a_lower_bound():
 def test_an_eye_survives_json():
     eye = graded(spot(300, 300), white(400, 280, 0.5))
     assert cattrs.structure(json.loads(json.dumps(cattrs.unstructure(eye))), Eye) == eye
+
+
+def test_a_macula_lost_in_glare_is_not_seen():
+    clear = entry(()).finding
+    glare = circle(clear.fovea_x, clear.fovea_y, 1.8 * clear.disc_diameter_px)
+    assert graded().grades["macular_whitening"].category == "none"
+    grades = graded(lit_outlines=(clear.field_outline, glare)).grades
+    assert grades["macular_whitening"].category == "not seen"
+    assert grades["foveal_whitening"].seen == 0
