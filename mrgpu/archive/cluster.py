@@ -19,7 +19,7 @@ def cluster_pool(address: str) -> Iterator["ClusterPool"]:
     try:
         import distributed
     except ImportError as error:
-        raise MrgpuError("--scheduler needs Dask: pip install 'mrgpu[dask]'") from error
+        raise MrgpuError("--scheduler needs Dask: install mrgpu's dask extra") from error
     dask: Any = distributed
     try:
         client = dask.Client(address, set_as_default=False)

@@ -61,7 +61,7 @@ def screen_archive(
         raise LedgerError(f"{out / taken[0]} exists and has no ledger: choose another --out")
     with open_ledger(out, create=True) as ledger:
         if (parquet or ledger.fact("parquet")) and not find_spec("pyarrow"):
-            raise MrgpuError("Parquet tables need PyArrow: pip install 'mrgpu[parquet]'")
+            raise MrgpuError("Parquet tables need PyArrow: install mrgpu's parquet extra")
         _refuse_to_mix(ledger, examiner.record)
         passed_over = take_in(ledger, listing, key_file)
         if parquet:

@@ -17,7 +17,7 @@ BAD_USAGE = 2
 INTERRUPTED = 130
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="mrgpu",
         description="Screen fundus photographs for the signs of malarial retinopathy. "
@@ -30,7 +30,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.configure(command)
         command.set_defaults(run=module.run)
-    arguments = parser.parse_args(argv)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = make_parser().parse_args(argv)
     logging.basicConfig(format="mrgpu: %(message)s")
     for package in ("mrgpu", "mrgpu_kernels"):
         logging.getLogger(package).setLevel(logging.INFO)
