@@ -11,6 +11,7 @@ from mrgpu_kernels.color import rgb_hsv_grey
 from mrgpu_kernels.language import Array
 from mrgpu_kernels.pixelwise import logistic, standardize
 from mrgpu_kernels.resample import enlarge, interleave
+from mrgpu_kernels.wide_blur import wide_blur
 
 _Result = TypeVar("_Result")
 
@@ -38,6 +39,11 @@ class Retina:
         """The float32 planes of `rgb_hsv_grey`."""
         return self.shared(_colors)
 
+    @property
+    def field_around(self) -> Array:
+        """The share of field near each pixel: 0.5 at the rim, and 0.9 about 20 pixels inside it."""
+        return self.shared(_field_around)
+
     def logits(self, head: str) -> Array:
         """One of the network's heads, as a float32 working plane."""
         return self.shared(_logits, head)
@@ -49,6 +55,10 @@ class Retina:
 
 def _colors(retina: Retina) -> Array:
     return rgb_hsv_grey(retina.backend, retina.planes)
+
+
+def _field_around(retina: Retina) -> Array:
+    return wide_blur(retina.backend, retina.mask, 16.0)
 
 
 def _heads(retina: Retina) -> Array:

@@ -15,7 +15,10 @@ from mrgpu.signs.hemorrhage_color import redness_map
 from mrgpu.splats.features import GREY, hemorrhage_features
 from mrgpu.splats.segment import Splats, find_splats
 from mrgpu_kernels.backend import Backend
+from mrgpu_kernels.choices import greater
 from mrgpu_kernels.engines import make_voter
+from mrgpu_kernels.filters import blur
+from mrgpu_kernels.labelling import label
 from mrgpu_kernels.language import Array
 from mrgpu_kernels.pixelwise import at_least, weighted_sum
 from mrgpu_kernels.regions import paint
@@ -31,6 +34,7 @@ MIN_AREA = 20
 _BACKGROUND_GREY = float(BACKGROUND @ (0.299, 0.587, 0.114))
 _COLOR_SHARE = 0.3  # of the hybrid
 _MIN_CENTER_AREA = 6
+_NICK_SIGMA = 4.0
 _HALF_BURDEN = {"knn": 2000, "unsupervised": 20000, "hybrid": 1000, "network": 400, "default": 400}
 
 
@@ -78,11 +82,11 @@ class HemorrhageDetector(Detector):
 
     def _blobs(self, retina: Retina, stage: str, plane: Array, cutoff: float) -> Blobs:
         backend = self.backend
-        blobs = find_blobs(backend, plane, cutoff)
         # Stages that take vessels for blood would cut each of them into a string of beads.
-        if stage in ("network", DEFAULT_STAGE) and _may_touch(blobs).any():
-            parts = split_touching(backend, at_least(backend, plane, cutoff))
-            blobs = measure_blobs(backend, plane, *parts)
+        if stage in ("network", DEFAULT_STAGE):
+            blobs = _separate_blots(retina, plane, cutoff)
+        else:
+            blobs = find_blobs(backend, plane, cutoff)
         blobs = blobs.keep(blobs.shapes[:, AREA] >= MIN_AREA)
         if stage == "hybrid":
             blobs = blobs.keep(_is_blot_shaped(blobs))
@@ -95,8 +99,15 @@ class HemorrhageDetector(Detector):
         return blobs.burden(_HALF_BURDEN[stage])
 
 
-def _may_touch(blobs: Blobs) -> NDArray[np.bool_]:
-    return np.asarray((blobs.shapes[:, AREA] > 5 * MIN_AREA) & (blobs.shapes[:, SOLIDITY] < 0.93))
+def _separate_blots(retina: Retina, plane: Array, cutoff: float) -> Blobs:
+    backend = retina.backend
+    # A gap left by a white center, or a nick in an edge, would pass for a neck.
+    whole = greater(backend, plane, retina.probability("white_center"))
+    mask = at_least(backend, greater(backend, whole, blur(backend, whole, _NICK_SIGMA)), cutoff)
+    blobs = measure_blobs(backend, plane, *label(backend, mask))
+    if ((blobs.shapes[:, AREA] > 5 * MIN_AREA) & (blobs.shapes[:, SOLIDITY] < 0.93)).any():
+        blobs = measure_blobs(backend, plane, *split_touching(backend, mask))
+    return blobs.keep(blobs.scores >= 0.7 * cutoff)  # A white spot alone is no hemorrhage.
 
 
 def _is_blot_shaped(blobs: Blobs) -> NDArray[np.bool_]:

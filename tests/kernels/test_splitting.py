@@ -35,3 +35,7 @@ def test_blots_part_at_their_necks(backend, circles, parts):
 def test_a_long_blot_stays_whole(backend):
     mask = cv2.ellipse(discs(), (48, 32), (40, 8), 20, 0, 360, 1, cv2.FILLED)
     assert split_touching(backend, backend.upload(mask))[1] == 1
+
+
+def test_twin_summits_with_a_slight_dip_stay_one_blot(backend):
+    assert split_touching(backend, backend.upload(discs((30, 30, 16), (42, 30, 16))))[1] == 1
