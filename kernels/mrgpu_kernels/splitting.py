@@ -12,7 +12,7 @@ from mrgpu_kernels.watershed import watershed
 # the ragged edge of a small one from counting as a neck.
 _LEVELS = 48.0
 _OFFSET = 4.0
-_PINCH = 10  # levels: a neck about a quarter narrower than the smaller blot
+_PINCH = 8  # levels: a neck about a fifth narrower than the smaller blot
 
 
 def split_touching(backend: Backend, mask: Array) -> tuple[Array, int]:

@@ -41,7 +41,7 @@ class Retina:
 
     @property
     def field_around(self) -> Array:
-        """The share of field near each pixel: 0.5 at the rim, and 0.9 about 20 pixels inside it."""
+        """The share of field near each pixel: 0.5 at the rim, and 0.9 about 13 pixels inside it."""
         return self.shared(_field_around)
 
     def logits(self, head: str) -> Array:
@@ -58,7 +58,7 @@ def _colors(retina: Retina) -> Array:
 
 
 def _field_around(retina: Retina) -> Array:
-    return wide_blur(retina.backend, retina.mask, 16.0)
+    return wide_blur(retina.backend, retina.mask, 10.0)
 
 
 def _heads(retina: Retina) -> Array:

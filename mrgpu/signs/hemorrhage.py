@@ -35,6 +35,8 @@ _BACKGROUND_GREY = float(BACKGROUND @ (0.299, 0.587, 0.114))
 _COLOR_SHARE = 0.3  # of the hybrid
 _MIN_CENTER_AREA = 6
 _NICK_SIGMA = 4.0
+_MIN_EXCESS = 14  # pixels of full likelihood
+_MIN_RIM_AREA = 300
 _HALF_BURDEN = {"knn": 2000, "unsupervised": 20000, "hybrid": 1000, "network": 400, "default": 400}
 
 
@@ -107,7 +109,11 @@ def _separate_blots(retina: Retina, plane: Array, cutoff: float) -> Blobs:
     blobs = measure_blobs(backend, plane, *label(backend, mask))
     if ((blobs.shapes[:, AREA] > 5 * MIN_AREA) & (blobs.shapes[:, SOLIDITY] < 0.93)).any():
         blobs = measure_blobs(backend, plane, *split_touching(backend, mask))
-    return blobs.keep(blobs.scores >= 0.7 * cutoff)  # A white spot alone is no hemorrhage.
+    # Specks that barely pass come and go with noise, and a vessel's end at the rim looks like one.
+    areas = blobs.shapes[:, AREA]
+    clear = areas * (blobs.scores - 0.9 * cutoff) >= _MIN_EXCESS * (1 - cutoff)
+    inside = blobs.means(backend, retina.field_around) > 0.93
+    return blobs.keep(clear & (inside | (areas >= _MIN_RIM_AREA)))
 
 
 def _is_blot_shaped(blobs: Blobs) -> NDArray[np.bool_]:

@@ -21,7 +21,6 @@ from mrgpu_kernels.products import Ramp, multiply
 from mrgpu_kernels.regions import paint
 from mrgpu_kernels.shapes import AREA, ECCENTRICITY, EXTENT, HEIGHT, SOLIDITY, WIDTH
 from mrgpu_kernels.tabular import predict_linear
-from mrgpu_kernels.wide_blur import wide_blur
 
 MIN_AREA = 80
 """Working pixels: a spot about 100 microns across."""
@@ -29,7 +28,6 @@ MIN_AREA = 80
 _STREAK_BREADTH = 14  # working pixels, about a large vessel's
 _STREAK_ECCENTRICITY, _STREAK_SOLIDITY, _STREAK_EXTENT = 0.97, 0.55, 0.25
 _DISC_MARGIN = 1.15  # takes in the pale ring around many a disc
-_RIM_SIGMA = 10.0
 _RIM_RAMP = (0.6, 0.85)  # the share of field around a pixel, about 3 and 12 pixels from the rim
 _LOOKALIKES = ("exudate", "hemorrhage", "white_center")
 _HALF_WEIGHT = 40  # One certain patch about a quarter of a disc across scores 0.5.
@@ -116,7 +114,6 @@ def _off_disc_and_rim(retina: Retina) -> list[Ramp]:
     if landmarks.disc:
         radius = round(_DISC_MARGIN * landmarks.disc_diameter / 2)
         cv2.circle(disc, [round(value) for value in landmarks.disc], radius, 1, cv2.FILLED)
-    field = wide_blur(backend, retina.mask, _RIM_SIGMA)
     # A disc that the field's edge cuts is no landmark, but the network still marks it.
     discs = [backend.upload(disc), retina.probability("disc")]
-    return [*(Ramp(plane, 1, 0) for plane in discs), Ramp(field, *_RIM_RAMP)]
+    return [*(Ramp(plane, 1, 0) for plane in discs), Ramp(retina.field_around, *_RIM_RAMP)]
