@@ -36,4 +36,4 @@ def _depths(
                 height = f32(_LEVELS) * log(f32(1) + distance[y, x] / f32(_OFFSET))
                 level = i32(min(height, f32(255)))
             depth[y, x], relief[y, x] = u8(level), u16(255 - level)
-            lowered[y, x] = u8(max(level - _PINCH, min(level, i32(1))))
+            lowered[y, x] = u8(max(level - _PINCH + 1, min(level, i32(1))))
