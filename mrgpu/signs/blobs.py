@@ -41,9 +41,15 @@ class Blobs:
         """The mean of a float32 plane over each lesion."""
         return region_means(backend, self.regions, plane)[self.numbers - 1]
 
-    def burden(self, half: float) -> float:
-        """From 0 to 1: the area weighted by score, mapped so that `half` pixels give 0.5."""
-        mass = float(self.shapes[:, AREA] @ self.scores.astype(np.float64))
+    def burden(self, half: float, area_power: float = 1, score_power: float = 1) -> float:
+        """From 0 to 1: the sum over lesions of a power of the area times a power of the score,
+        mapped so that a sum of `half` gives 0.5.
+
+        Reflex and shadows make broad, faint blobs. A steep power of the score lets one clear lesion
+        outweigh them.
+        """
+        areas, scores = self.shapes[:, AREA].astype(np.float64), self.scores.astype(np.float64)
+        mass = float(areas**area_power @ scores**score_power)
         return mass / (mass + half)
 
 

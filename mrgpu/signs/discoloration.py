@@ -24,8 +24,6 @@ MIN_LENGTH = 16
 """Working pixels, a tenth of a disc diameter. Anything shorter cannot be told from a speck."""
 
 _HALF_COUNT = 10  # segments
-_HALF_LENGTH = 150  # working pixels
-_FULL_WEIGHT_LENGTH = 80
 _WHITE_BLUE = 1.2 * BACKGROUND[2]
 
 
@@ -70,10 +68,7 @@ class DiscolorationDetector(Detector):
     def _score(self, retina: Retina, stage: str, blobs: Blobs) -> float:
         if stage == "pls":
             return len(blobs) / (len(blobs) + _HALF_COUNT)
-        # False pieces are short, so several count for less than one stretch of their total length.
-        lengths = _lengths(blobs)
-        total = float((lengths * np.minimum(lengths / _FULL_WEIGHT_LENGTH, 1)) @ blobs.scores)
-        return total / (total + _HALF_LENGTH)
+        return blobs.burden(half=1500, score_power=4)
 
     def _white(self, retina: Retina, stage: str, blobs: Blobs) -> NDArray[np.bool_]:
         backend = self.backend

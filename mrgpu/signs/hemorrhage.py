@@ -37,7 +37,7 @@ _MIN_CENTER_AREA = 6
 _NICK_SIGMA = 4.0
 _MIN_EXCESS = 14  # pixels of full likelihood
 _MIN_RIM_AREA = 300
-_HALF_BURDEN = {"knn": 2000, "unsupervised": 20000, "hybrid": 1000, "network": 400, "default": 400}
+_HALF_AREA = {"knn": 2000, "unsupervised": 20000, "hybrid": 1000}
 
 
 def grey_splats(retina: Retina) -> Splats:
@@ -98,7 +98,9 @@ class HemorrhageDetector(Detector):
         return replace(blobs, traits=np.where(centers >= _MIN_CENTER_AREA, WHITE_CENTERED, ""))
 
     def _score(self, retina: Retina, stage: str, blobs: Blobs) -> float:
-        return blobs.burden(_HALF_BURDEN[stage])
+        if stage in _HALF_AREA:
+            return blobs.burden(_HALF_AREA[stage])
+        return blobs.burden(half=1, area_power=0.25, score_power=6)
 
 
 def _separate_blots(retina: Retina, plane: Array, cutoff: float) -> Blobs:

@@ -30,7 +30,6 @@ _STREAK_ECCENTRICITY, _STREAK_SOLIDITY, _STREAK_EXTENT = 0.97, 0.55, 0.25
 _DISC_MARGIN = 1.15  # takes in the pale ring around many a disc
 _RIM_RAMP = (0.6, 0.85)  # the share of field around a pixel, about 3 and 12 pixels from the rim
 _LOOKALIKES = ("exudate", "hemorrhage", "white_center")
-_HALF_WEIGHT = 40  # One certain patch about a quarter of a disc across scores 0.5.
 
 
 def units(retina: Retina) -> Units:
@@ -99,10 +98,7 @@ class WhiteningDetector(Detector):
 
     def _score(self, retina: Retina, stage: str, blobs: Blobs) -> float:
         if stage != "pls" or not len(blobs):
-            # Each lesion counts by its width, and steeply by its score: what reflex leaves is
-            # faint, so that many such blobs, or one broad one, weigh less than one clear patch.
-            weight = float(np.sqrt(blobs.shapes[:, AREA]) @ blobs.scores.astype(np.float64) ** 4)
-            return weight / (weight + _HALF_WEIGHT)
+            return blobs.burden(half=100, area_power=0.75, score_power=8)
         pls = self.model.linear["whitening/image"]
         return float(np.clip(self.image_features(retina, blobs) @ pls.weights + pls.bias, 0, 1))
 

@@ -32,6 +32,7 @@ from mrgpu_kernels.network import Network
 _FIRST = Course("real", 6000, 160, 3e-3)
 _SECOND = Course("mixed", 3500, 224, 2e-3)
 _FINAL = replace(_SECOND, steps=5000)
+_THIRD = Course("mistakes", 1800, 224, 1.2e-3)
 
 _Taught = list[tuple[Record, Sheet, int]]
 """Each photograph with its fold."""
@@ -45,14 +46,14 @@ def train_networks(bench: Workbench, records: Sequence[Record]) -> Folds:
     taught = list(zip(records, sheets, fold, strict=True))
     nets = [new_network(options.seed) for _ in range(options.folds)]
     _teach(bench, [_FIRST] * len(nets), nets, taught)
-    networks = [net.export() for net in nets]
-    taught = [
-        more
-        for k, network in enumerate(networks)
-        for more in _enrich(bench, network, [item for item in taught if item[2] == k])
-    ]
+    taught = _enrich_folds(bench, nets, taught, simulate=True)
     nets.append(copy.deepcopy(nets[0]))
     _teach(bench, [*[_SECOND] * options.folds, _FINAL], nets, taught)
+    # Only a network that has learned whitening shows which reflex it takes for whitening.
+    taught = _enrich_folds(bench, nets, taught, simulate=False)
+    for net in nets:  # With no example in the first course, the fainter head has fallen silent.
+        net.copy_head("white_vessel", "orange_vessel")
+    _teach(bench, [_THIRD] * len(nets), nets, taught)
     models = []
     for k, net in enumerate(nets):
         seen = sorted(
@@ -74,7 +75,16 @@ def _teach(bench: Workbench, courses: list[Course], nets: list[UNet], taught: _T
     train_together(lessons, bench.options)
 
 
-def _enrich(bench: Workbench, network: Network, unseen: _Taught) -> _Taught:
+def _enrich_folds(bench: Workbench, nets: list[UNet], taught: _Taught, simulate: bool) -> _Taught:
+    unseen = [[item for item in taught if item[2] == k] for k in range(bench.options.folds)]
+    return [
+        more
+        for net, items in zip(nets, unseen, strict=False)
+        for more in _enrich(bench, net.export(), items, simulate)
+    ]
+
+
+def _enrich(bench: Workbench, network: Network, unseen: _Taught, simulate: bool) -> _Taught:
     """Mark the network's mistakes in photographs new to it, and simulate signs in the healthy."""
     backend, seed = bench.backend, bench.options.seed
     run, fingerprint = backend.load_network(network), fingerprint_of(network)
@@ -102,13 +112,13 @@ def _enrich(bench: Workbench, network: Network, unseen: _Taught) -> _Taught:
     def enrich(item: tuple[Record, Sheet, int]) -> _Taught:
         record, sheet, k = item
         # The two small sets stand for every other camera, so each of their eyes is used more.
-        copies = 0 if record.diseased else 4 if "vessels" in record.masks else 1
+        copies = 0 if record.diseased or not simulate else 4 if "vessels" in record.masks else 1
         found = [(record, with_mistakes(record, sheet) if record.masks else sheet, k)]
         for made in [simulation(record, number) for number in range(copies)]:
             found.append((made, with_mistakes(made, _sheet(bench, made)), k))
         return found
 
-    return [item for found in bench.each("simulations", enrich, unseen) for item in found]
+    return [item for found in bench.each("mistakes", enrich, unseen) for item in found]
 
 
 def _bare_model(network: Network, provenance: Provenance) -> Model:

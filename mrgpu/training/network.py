@@ -22,7 +22,14 @@ from mrgpu_kernels.network import Layer, Network, forward
 
 _BATCH = 10
 _SAVE_EVERY = 200  # steps
-_HEAD_WEIGHTS = {"hemorrhage": 2.0, "whitening": 1.2, "vessels": 1.5}  # 0.4 for the others
+# The others weigh 0.4.
+_HEAD_WEIGHTS = {
+    "hemorrhage": 2.0,
+    "whitening": 1.2,
+    "vessels": 1.5,
+    "orange_vessel": 0.9,
+    "white_vessel": 0.9,
+}
 
 
 class UNet(nn.Module):
@@ -52,6 +59,11 @@ class UNet(nn.Module):
         if addend is not None:
             tensor = tensor + addend
         return torch.relu_(tensor) if layer.relu else tensor
+
+    def copy_head(self, source: str, target: str) -> None:
+        with torch.no_grad():
+            for values in self.blocks[LAYERS[-1].name].parameters():
+                values[HEADS.index(target)] = values[HEADS.index(source)]
 
     def export(self) -> Network:
         weights, biases = {}, {}

@@ -18,13 +18,13 @@ _FOCUS = {
     "whitening": (0.13, 0.08),
     "vessels": (0.13, 0.04),
     "white_center": (0.04, 0.04),
-    "orange_vessel": (0.04, 0.07),
+    "orange_vessel": (0.04, 0.10),
     "white_vessel": (0.04, 0.09),
     "exudate": (0.03, 0),
     "disc": (0.06, 0.01),
     "fovea": (0.05, 0.01),
-    MISTAKE: (0.10, 0.08),
-    FIELD: (0.18, 0.05),
+    MISTAKE: (0.24, 0.05),
+    FIELD: (0.12, 0.03),
 }
 
 
@@ -53,7 +53,9 @@ class PatchSampler:
 
     def _patch(self, rng: np.random.Generator) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
         name, pool = self._pools[rng.choice(len(self._pools), p=self._shares)]
-        sheet = pool[rng.integers(len(pool))]
+        # A few eyes, young ones with reflex above all, hold most of the mistakes.
+        spots = np.array([len(sheet.spots[name]) for sheet in pool])
+        sheet = pool[rng.choice(len(pool), p=spots / spots.sum())]
         side, planes = self._side, sheet.open()
         # The scale is worked out from the landmarks, so they must be found at a wrong one too.
         zoom = np.exp(

@@ -17,8 +17,10 @@ from mrgpu.training.workbench import Workbench
 
 FIELD, MISTAKE = "field", "mistake"
 _SPOTS = 200  # kept for each thing in each photograph
+_MOST_MISTAKES = 400
 _WHITE_BLUE = 1.2 * BACKGROUND[2]
-_LESION_HEADS = ("hemorrhage", "whitening", "orange_vessel", "white_vessel")
+_VESSEL_HEADS = ("orange_vessel", "white_vessel")
+_LESION_HEADS = ("hemorrhage", "whitening", *_VESSEL_HEADS)
 
 
 @dataclass(frozen=True)
@@ -63,11 +65,13 @@ def make_sheet(bench: Workbench, record: Record, read: Callable[[], View]) -> Sh
 def find_mistakes(bench: Workbench, record: Record, sheet: Sheet, retina: Retina) -> dict[str, Any]:
     """Spots where the retina's network sees a lesion and the labels say that there is none."""
     wrong = np.zeros(retina.view.mask.shape, bool)
-    for head, label in sheet.open().labels.items():
+    labels = sheet.open().labels
+    for head, label in labels.items():
         if head in _LESION_HEADS:
-            false = retina.backend.download(retina.probability(head)) > 0.3
-            if label.cover is not None:
-                false &= cv2.dilate(label.cover, np.ones((15, 15), np.uint8)) == 0
+            false = retina.backend.download(retina.probability(head)) > 0.2
+            for twin in _VESSEL_HEADS if head in _VESSEL_HEADS else (head,):
+                if (cover := labels[twin].cover) is not None:
+                    false &= cv2.dilate(cover, np.ones((15, 15), np.uint8)) == 0
             wrong |= false if label.known is None else false & (label.known > 0)
     return _pick_spots({MISTAKE: wrong}, record, bench.options.seed)
 
@@ -97,6 +101,7 @@ def _pick_spots(
         y, x = np.nonzero(regions)
         if len(x):
             weight = stats[regions[y, x].astype(np.intp), cv2.CC_STAT_AREA] ** -0.5
-            chosen = rng.choice(len(x), _SPOTS, p=weight / weight.sum())
+            count = min(int(weight.sum()) + 1, _MOST_MISTAKES) if name == MISTAKE else _SPOTS
+            chosen = rng.choice(len(x), count, p=weight / weight.sum())
             spots[name] = 2 * np.column_stack([x[chosen], y[chosen]])
     return spots

@@ -16,7 +16,7 @@ from mrgpu.signs.whitening import WhiteningDetector
 from mrgpu.training.linear import fit_pls
 from mrgpu.training.records import Record
 
-FALSE_POSITIVE_RATES = {"specific": 0.04, "sensitive": 0.2}
+FALSE_POSITIVE_RATES = {"specific": 0.05, "sensitive": 0.2}
 """The share of healthy eyes that all the thresholds together may flag."""
 
 _FLOOR = 0.05  # One speck is no finding, however clean the healthy eyes were.
@@ -93,7 +93,11 @@ def _thresholds(
         signs = [name for name in columns if name != "mr"]
         alone = [{sign: floors[sign] * (sign == one) for sign in signs} for one in signs]
         floors["mr"] = max(floors["mr"], *(fused_score(model, method, row) for row in alone))
-    return floors | joint_thresholds(columns, negatives, floors, rate)
+    positives = {
+        sign: np.array([bool(r.diseased) and r.shows(sign) is not False for r in records], bool)
+        for sign in SIGNS
+    }
+    return floors | joint_thresholds(columns, negatives, positives, floors, rate)
 
 
 def _is_negative(record: Record, name: str) -> bool:
@@ -106,24 +110,41 @@ def _is_negative(record: Record, name: str) -> bool:
 def joint_thresholds(
     columns: Mapping[str, NDArray[Any]],
     negatives: Mapping[str, NDArray[Any]],
+    positives: Mapping[str, NDArray[Any]],
     floors: Mapping[str, float],
     rate: float,
 ) -> dict[str, float]:
-    """For each score that has negatives, the one at a common rank among them, or its floor.
+    """For each score that has negatives, the value of one of them, or its floor.
 
-    The rank is the deepest at which no more than `rate` of the negatives reach any threshold, or
-    else the first. Counting the ones that set a threshold allows for eyes not yet seen.
+    No more than `rate` of the negatives reach any threshold, unless the highest of each are already
+    more. Counting the ones that set a threshold allows for eyes not yet seen. All scores first go
+    down by a common rank. What is left of the rate goes where it finds the most `positives`.
     """
-    ranked = {n: -np.sort(-columns[n][negatives[n]]) for n in columns if negatives[n].any()}
-    if not ranked:
+    levels = {
+        name: np.maximum(-np.sort(-columns[name][negatives[name]]), floors[name])
+        for name in columns
+        if negatives[name].any()
+    }
+    if not levels:
         return {}
-    allowed = rate * np.any([negatives[name] for name in ranked], axis=0).sum()
+    allowed = int(rate * np.any([negatives[name] for name in levels], axis=0).sum())
 
     def at(rank: int) -> dict[str, float]:
-        return {n: max(float(s[min(rank, len(s) - 1)]), floors[n]) for n, s in ranked.items()}
+        return {name: float(own[min(rank, len(own) - 1)]) for name, own in levels.items()}
 
-    def flagged(rank: int) -> int:
-        over = [negatives[n] & (columns[n] >= t) for n, t in at(rank).items()]
+    def flagged(thresholds: Mapping[str, float]) -> int:
+        over = [negatives[name] & (columns[name] >= thresholds[name]) for name in levels]
         return int(np.any(over, axis=0).sum())
 
-    return at(max((rank for rank in range(int(allowed)) if flagged(rank) <= allowed), default=0))
+    def worth(name: str, level: float) -> float:
+        """The share of positives that a lower level adds, for each negative that it adds."""
+        scores, count = columns[name][positives[name]], flagged({**chosen, name: level})
+        gain = ((level < scores) & (scores <= chosen[name])).mean()
+        return float(gain / (0.5 + count - flagged(chosen))) if count <= allowed else 0
+
+    chosen = at(max((rank for rank in range(allowed) if flagged(at(rank)) <= allowed), default=0))
+    signs = [name for name in levels if name in positives and positives[name].any()]
+    steps = [(name, float(level)) for name in signs for level in levels[name][:allowed]]
+    while steps and worth(*(step := max(steps, key=lambda step: worth(*step)))) > 0:
+        chosen[step[0]] = step[1]
+    return chosen
