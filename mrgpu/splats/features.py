@@ -1,14 +1,14 @@
 """The 43 splat features of Joshi et al. 2012, Table 1."""
 
 import numpy as np
+
 from mrgpu.splats.segment import Splats
 from mrgpu_kernels.backend import Backend
 from mrgpu_kernels.color import to_bytes
+from mrgpu_kernels.contrast import write_contrasts
 from mrgpu_kernels.equalize import equalize
 from mrgpu_kernels.language import Array
 from mrgpu_kernels.regions import write_means
-
-from mrgpu_kernels.contrast import write_contrasts
 
 CHANNELS = 6
 GREY = 6
