@@ -67,9 +67,9 @@ def read_pixels(path: Path) -> NDArray[Any]:
 
     try:
         data = dcmread(path)  # Given a path, `pixel_array` cannot read a deflated file.
-        array = pixels.pixel_array(data, **_jpeg_options(data))
+        array = pixel_array(data, **_jpeg_options(data))
         if data.PhotometricInterpretation == "PALETTE COLOR":
-            return pixels.apply_color_lut(array, data)
+            return apply_color_lut(array, data)
     except Exception as error:  # Each of pydicom's decoders has its own kinds.
         problem = " ".join(str(error).split())
         raise UnreadableImageError(f"cannot decode the DICOM pixels: {problem}") from error
