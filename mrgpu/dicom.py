@@ -63,7 +63,9 @@ def read_header(path: Path) -> "Dataset":
 
 def read_pixels(path: Path) -> NDArray[Any]:
     """The one frame, as RGB or grey, in the depth that it was stored in."""
-    from pydicom import dcmread, pixels
+    from pydicom import dcmread
+    from pydicom.pixels.processing import apply_color_lut
+    from pydicom.pixels.utils import pixel_array
 
     try:
         data = dcmread(path)  # Given a path, `pixel_array` cannot read a deflated file.
