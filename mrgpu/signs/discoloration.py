@@ -24,6 +24,7 @@ MIN_LENGTH = 16
 """Working pixels, a tenth of a disc diameter. Anything shorter cannot be told from a speck."""
 
 _HALF_COUNT = 10  # segments
+_FULL_WEIGHT_LENGTH = 80
 _WHITE_BLUE = 1.2 * BACKGROUND[2]
 
 
@@ -68,7 +69,9 @@ class DiscolorationDetector(Detector):
     def _score(self, retina: Retina, stage: str, blobs: Blobs) -> float:
         if stage == "pls":
             return len(blobs) / (len(blobs) + _HALF_COUNT)
-        return blobs.burden(half=1500, score_power=4)
+        # False pieces are short, so several count for less than one stretch of their total length.
+        weights = np.minimum(_lengths(blobs) / _FULL_WEIGHT_LENGTH, 1)
+        return blobs.burden(half=1500, score_power=4, weights=weights)
 
     def _white(self, retina: Retina, stage: str, blobs: Blobs) -> NDArray[np.bool_]:
         backend = self.backend

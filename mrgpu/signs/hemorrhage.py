@@ -107,7 +107,9 @@ def _separate_blots(retina: Retina, plane: Array, cutoff: float) -> Blobs:
     backend = retina.backend
     # A gap left by a white center, or a nick in an edge, would pass for a neck.
     whole = greater(backend, plane, retina.probability("white_center"))
-    mask = at_least(backend, greater(backend, whole, blur(backend, whole, _NICK_SIGMA)), cutoff)
+    # The blurred map must reach a half, or it would also widen every blot.
+    closed = weighted_sum(backend, [blur(backend, whole, _NICK_SIGMA)], [min(1, 2 * cutoff)])
+    mask = at_least(backend, greater(backend, whole, closed), cutoff)
     blobs = measure_blobs(backend, plane, *label(backend, mask))
     if ((blobs.shapes[:, AREA] > 5 * MIN_AREA) & (blobs.shapes[:, SOLIDITY] < 0.93)).any():
         blobs = measure_blobs(backend, plane, *split_touching(backend, mask))
