@@ -22,7 +22,7 @@ from mrgpu.archive.files import stamp_of, text_of
 from mrgpu.archive.ledger import Ledger
 from mrgpu.archive.listing import Candidate, Listing, is_photograph
 from mrgpu.errors import LedgerError, MrgpuError
-from mrgpu.report.files import digest_of
+from mrgpu.files import digest_of
 
 _log = logging.getLogger(__name__)
 _UNLISTED = "file NOT IN (SELECT file FROM listed)"

@@ -17,8 +17,8 @@ from mrgpu.archive.local import local_pool
 from mrgpu.archive.pool import Pool
 from mrgpu.eye import rows
 from mrgpu.eye.grading import grade_patient
+from mrgpu.files import digest_of, replacing
 from mrgpu.report import decisions
-from mrgpu.report.files import digest_of, replacing
 from mrgpu.report.labels import MANIFEST
 from mrgpu.report.selection import Wanted
 from mrgpu.report.site import INDEX, Report

@@ -17,10 +17,10 @@ from mrgpu import __version__
 from mrgpu.archive.files import stamp_of
 from mrgpu.archive.ledger import pack
 from mrgpu.errors import MrgpuError
+from mrgpu.files import digest_of
 from mrgpu.finding import Finding
 from mrgpu.parallel import limit_libraries
 from mrgpu.record import RunRecord
-from mrgpu.report.files import digest_of
 
 if TYPE_CHECKING:
     from mrgpu.pipeline import Examination

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mrgpu.errors import ModelError
+from mrgpu.files import replacing
 from mrgpu.model.parts import Model
 
 FORMAT_VERSION = 1
@@ -28,10 +29,8 @@ def save_model(model: Model, path: Path) -> None:
     converter = cattrs.Converter()
     converter.register_unstructure_hook_func(_is_array, set_aside)
     description = {"format_version": FORMAT_VERSION, "model": converter.unstructure(model)}
-    partial = path.with_name(path.name + ".part")
-    with partial.open("wb") as file:
+    with replacing(path) as partial, partial.open("wb") as file:
         np.savez_compressed(file, description=np.bytes_(json.dumps(description)), **arrays)
-    partial.replace(path)
 
 
 def load_model(path: str | os.PathLike[str] | None = None) -> Model:

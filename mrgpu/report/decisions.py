@@ -13,8 +13,8 @@ from cattrs.preconf.json import make_converter
 from mrgpu.errors import MrgpuError
 from mrgpu.eye.results import Eye
 from mrgpu.eye.warp import DEGREES
+from mrgpu.files import is_unchanged, replacing
 from mrgpu.identity import Entry
-from mrgpu.report.files import is_unchanged, replacing
 from mrgpu.report.review import Review, Reviews, fingerprint, regrade
 from mrgpu.report.wording import LESION_NAMES
 

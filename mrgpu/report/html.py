@@ -7,8 +7,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from mrgpu.files import replacing
 from mrgpu.report import wording
-from mrgpu.report.files import replacing
 
 
 def _static(name: str) -> Markup:

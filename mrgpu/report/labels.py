@@ -15,11 +15,11 @@ from PIL import Image
 from mrgpu.eye.results import Chart, Eye, Placement
 from mrgpu.eye.shapes import Grid, depth, outline_of, polygon_of
 from mrgpu.eye.warp import Warp
+from mrgpu.files import is_unchanged, replacing
 from mrgpu.finding import Outline
 from mrgpu.fusion import SIGNS
 from mrgpu.identity import Entry
 from mrgpu.read import read_photograph
-from mrgpu.report.files import is_unchanged, replacing
 from mrgpu.report.review import Review, Reviews, chart_reviews, verdict
 from mrgpu.tables import cell
 

@@ -25,7 +25,7 @@ MIN_LENGTH = 16
 
 _HALF_COUNT = 10  # segments
 _FULL_WEIGHT_LENGTH = 80
-_WHITE_BLUE = 1.2 * BACKGROUND[2]
+WHITE_BLUE = 1.2 * BACKGROUND[2]
 
 
 def units(retina: Retina) -> Units:
@@ -77,7 +77,7 @@ class DiscolorationDetector(Detector):
         backend = self.backend
         if stage == "pls":  # Blood, however pale, takes blue away; an empty vessel adds it.
             blue = standardize(backend, retina.planes[2:], [0], 1)[0]
-            return np.asarray(blobs.means(backend, blue) > _WHITE_BLUE)
+            return np.asarray(blobs.means(backend, blue) > WHITE_BLUE)
         white, orange = (retina.logits(head) for head in ("white_vessel", "orange_vessel"))
         return blobs.means(backend, white) > blobs.means(backend, orange)
 

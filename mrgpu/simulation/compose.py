@@ -5,6 +5,7 @@ from collections.abc import Collection
 from numpy.random import Generator
 
 from mrgpu.errors import MrgpuError
+from mrgpu.fusion import SIGNS
 from mrgpu.simulation.blots import paint_hemorrhages, paint_separate_blots, paint_sham_blots
 from mrgpu.simulation.branches import Tracer
 from mrgpu.simulation.camera import change_camera, paint_dust
@@ -14,8 +15,6 @@ from mrgpu.simulation.reflex import paint_choroid, paint_macular_sheen, paint_ve
 from mrgpu.simulation.scene import Scene, Simulation
 from mrgpu.simulation.whitening import paint_sham_whitening, paint_whitening
 
-_SIGNS = ("hemorrhage", "whitening", "discoloration")
-
 
 def simulate(scene: Scene, signs: Collection[str], rng: Generator) -> Simulation:
     """The scene with `signs` of random extent and strength, through a random camera.
@@ -23,8 +22,8 @@ def simulate(scene: Scene, signs: Collection[str], rng: Generator) -> Simulation
     Sham edits, sheen, dust and glare are drawn without regard to `signs`, so that no trace of
     editing tells a positive from a negative. A scene with no vessels gets no discoloration.
     """
-    if unknown := sorted(set(signs).difference(_SIGNS)):
-        raise MrgpuError(f"cannot simulate {', '.join(unknown)}: the signs are {', '.join(_SIGNS)}")
+    if unknown := sorted(set(signs).difference(SIGNS)):
+        raise MrgpuError(f"cannot simulate {', '.join(unknown)}: the signs are {', '.join(SIGNS)}")
     canvas = Canvas(scene, rng)
     paint_sham_blots(canvas)
     paint_sham_whitening(canvas)

@@ -15,6 +15,7 @@ from torch.nn import functional
 from tqdm import trange
 
 from mrgpu.device import thread_budget
+from mrgpu.files import replacing
 from mrgpu.model.architecture import HEADS, LAYERS
 from mrgpu.training.patches import PatchSampler
 from mrgpu.training.workbench import Options
@@ -146,8 +147,8 @@ def _train(lesson: Lesson, seed: int, device: str, stop: threading.Event) -> Non
         optimizer.step()
         if (step + 1) % _SAVE_EVERY == 0 or step + 1 == steps:
             state = {"net": net.state_dict(), "optimizer": optimizer.state_dict(), "done": step + 1}
-            torch.save(state, checkpoint.with_suffix(".part"))
-            checkpoint.with_suffix(".part").replace(checkpoint)
+            with replacing(checkpoint) as partial_file:
+                torch.save(state, partial_file)
 
 
 def _loss(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:

@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from mrgpu.files import digest_of
 from mrgpu.model.architecture import HEADS
 from mrgpu.read import read_mask
 from mrgpu.retina.frame import Frame
@@ -42,12 +43,12 @@ class Record:
     @cached_property
     def digest(self) -> str:
         """Tells the photograph by its bytes, whatever its name."""
-        return _digest(self.image)
+        return digest_of(self.image)
 
     @cached_property
     def key(self) -> str:
         """Changes whenever the photograph or a label does."""
-        files = [{n: p and _digest(p) for n, p in d.items()} for d in (self.masks, self.known)]
+        files = [{n: p and digest_of(p) for n, p in d.items()} for d in (self.masks, self.known)]
         facts = (self.digest, files, dict(self.points), self.field_degrees)
         return hashlib.sha256(repr(facts).encode()).hexdigest()
 
@@ -80,11 +81,6 @@ def load_label(record: Record, name: str, frame: Frame) -> Label | None:
         for path in (record.masks[name], record.known.get(name))
     )
     return Label(cover, known)
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _around(frame: Frame, head: str, point: tuple[float, float]) -> Label:

@@ -10,15 +10,15 @@ from numpy.typing import NDArray
 
 from mrgpu.model.architecture import HEADS
 from mrgpu.retina.frame import View
-from mrgpu.retina.light import BACKGROUND, normalize
+from mrgpu.retina.light import normalize
 from mrgpu.retina.retina import Retina
+from mrgpu.signs.discoloration import WHITE_BLUE
 from mrgpu.training.records import Label, Record, load_label
 from mrgpu.training.workbench import Workbench
 
 FIELD, MISTAKE = "field", "mistake"
 _SPOTS = 200  # kept for each thing in each photograph
 _MOST_MISTAKES = 400
-_WHITE_BLUE = 1.2 * BACKGROUND[2]
 _VESSEL_HEADS = ("orange_vessel", "white_vessel")
 _LESION_HEADS = ("hemorrhage", "whitening", *_VESSEL_HEADS)
 
@@ -84,7 +84,7 @@ def _by_color(label: Label, pixels: NDArray[Any]) -> dict[str, Label]:
     """One mask of discoloration, as the network's two heads."""
     if label.cover is None:
         return {"orange_vessel": label, "white_vessel": label}
-    white = cv2.blur(pixels[..., 2], (5, 5)) > _WHITE_BLUE
+    white = cv2.blur(pixels[..., 2], (5, 5)) > WHITE_BLUE
     return {
         "orange_vessel": Label(label.cover * ~white, label.known),
         "white_vessel": Label(label.cover * white, label.known),
