@@ -2,14 +2,25 @@
 
 import ctypes
 import importlib.metadata
-import re
 import sys
 from functools import cache
+from itertools import islice
 
 from mrgpu.errors import DeviceError
 
 DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
-_LIBRARIES = re.compile(r"(numpy|numba|opencv|onnxruntime|cupy|cucim|cuml|nvidia-(cublas|cuda))\b")
+_BUILDS = (
+    "cupy-cuda{}x",
+    "cucim-cu{}",
+    "cuml-cu{}",
+    "nvidia-cublas-cu{}",
+    "nvidia-cuda-nvrtc-cu{}",
+)
+_LIBRARIES = (
+    *("numpy", "numba", "onnxruntime", "opencv-python-headless", "opencv-python"),
+    *("cupy", "cucim", "cuml", "nvidia-cublas", "nvidia-cuda-nvrtc"),
+    *(build.format(cuda) for build in _BUILDS for cuda in (12, 13)),
+)
 
 
 def find_gpus() -> list[str]:
@@ -47,10 +58,9 @@ def memory_of(device: str) -> int:
 @cache
 def library_versions() -> dict[str, str]:
     """The installed numerical libraries, whichever build of each it is."""
-    # An interrupted upgrade can leave a distribution with no name.
-    named = [each for each in importlib.metadata.distributions() if each.name]
-    found = [each for each in named if _LIBRARIES.match(each.name)]
-    return dict(sorted((each.name, each.version) for each in found))
+    # By name, since listing them all is slow, and trips over what an interrupted upgrade leaves.
+    found = {name: importlib.metadata.distributions(name=name) for name in sorted(_LIBRARIES)}
+    return {name: each.version for name in found for each in islice(found[name], 1)}
 
 
 def one_line(error: BaseException) -> str:

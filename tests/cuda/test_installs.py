@@ -26,7 +26,6 @@ def test_a_cupy_that_the_backend_cannot_import_is_no_crash(monkeypatch):
         device.usable_devices.__wrapped__("cuda")
 
 
-@pytest.mark.filterwarnings("ignore:Implicit None:DeprecationWarning")
 def test_a_distribution_without_a_name_is_passed_over(monkeypatch, tmp_path):
     (tmp_path / "leftover-1.0.dist-info").mkdir()
     (tmp_path / "leftover-1.0.dist-info" / "METADATA").write_text("Version: 1.0")
