@@ -16,7 +16,7 @@ from mrgpu.retina.landmarks import find_landmarks
 from mrgpu.retina.quality import lit_outlines
 from mrgpu.retina.retina import Retina
 from mrgpu.retina.vessels import vessel_map
-from mrgpu.signs.blobs import Blobs
+from mrgpu.signs.detector import Detection
 from mrgpu.signs.hemorrhage import WHITE_CENTERED
 from mrgpu_kernels.backend import Backend
 from mrgpu_kernels.language import Array
@@ -56,7 +56,7 @@ def describe(path: str, examination: Examination) -> Finding:
         lesions=tuple(
             lesion
             for sign, detection in detections.items()
-            for lesion in _lesions(retina, sign, detection.blobs, landmarks.disc_diameter)
+            for lesion in _lesions(retina, sign, detection, landmarks.disc_diameter)
         ),
         field_outline=_outline(frame, retina.view.mask, (0, 0), 3),
         lit_outlines=tuple(_in_photograph(frame, edge) for edge in lit_outlines(retina)),
@@ -68,8 +68,8 @@ def _point(frame: Frame, point: tuple[float, float] | None) -> list[Any]:
     return [None, None] if point is None else frame.to_photograph(np.array(point)).tolist()
 
 
-def _lesions(retina: Retina, sign: str, blobs: Blobs, disc_diameter: float) -> Iterator[Lesion]:
-    if not len(blobs):
+def _lesions(retina: Retina, sign: str, found: Detection, disc_diameter: float) -> Iterator[Lesion]:
+    if not len(blobs := found.blobs):
         return
     view, regions = retina.view, blobs.regions
     ends = retina.backend.download(regions.ends)
@@ -88,6 +88,7 @@ def _lesions(retina: Retina, sign: str, blobs: Blobs, disc_diameter: float) -> I
             color=color,
             diameter_dd=2 * math.sqrt(area / math.pi) / disc_diameter,
             outline=outline,
+            odds=float(found.odds[i]),
         )
 
 

@@ -18,7 +18,7 @@ class Lesion:
 
     `kind` is a sign. `trait` is "white_centered", "orange", "white" or empty. `color` is the mean
     as photographed, written #rrggbb. `diameter_dd` is that of a circle of the same area, in disc
-    diameters.
+    diameters. `odds` weigh it against the others of its kind, in the photograph's score.
     """
 
     kind: str
@@ -30,6 +30,7 @@ class Lesion:
     color: str = ""
     diameter_dd: float | None = None
     outline: Outline = field(default=(), repr=False)
+    odds: float = field(default=1.0, repr=False)
 
 
 class Maps(Mapping[str, Plane]):

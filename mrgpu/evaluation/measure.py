@@ -27,21 +27,15 @@ from mrgpu.retina.quality import check_quality
 from mrgpu.retina.retina import Retina
 from mrgpu.retina.scale import read_retina
 from mrgpu.retina.vessels import vessel_map
-from mrgpu.signs import discoloration, hemorrhage, whitening
 from mrgpu.signs.blobs import region_means
 from mrgpu.signs.detector import Detection, Detector, unit_cover
+from mrgpu.signs.hemorrhage import HemorrhageDetector
 from mrgpu.simulation import Scene, simulate
 from mrgpu.training.records import Record
 
 Fold = tuple[Model, Sequence[Record]]
 """A model, and the records to test it on."""
 
-# Each sign's splats or segments, and the pixels in the smallest lesion that it would report.
-_UNITS = {
-    "hemorrhage": (hemorrhage.units, hemorrhage.MIN_AREA),
-    "whitening": (whitening.units, whitening.MIN_AREA),
-    "discoloration": (discoloration.units, discoloration.MIN_LENGTH),
-}
 # Taken in turn: each sign alone is the hardest case, and every third has sham edits only.
 _SIMULATED = ((), SIGNS[:1], SIGNS[1:2], (), SIGNS[2:], SIGNS[:2], (), SIGNS[1:], SIGNS[::2])
 _HEADS = {"orange_vessel": "discoloration", "white_vessel": "discoloration"}
@@ -82,7 +76,7 @@ def _measure(pipeline: Pipeline, result: Result, plan: Plan, turns: range) -> Re
             marked = Truth(record, sign, retina.view)
             truth[sign] = marked.present
             overlaps |= _overlaps(detector, retina, record, marked, found)
-            if isinstance(detector, hemorrhage.HemorrhageDetector):
+            if isinstance(detector, HemorrhageDetector):
                 neighbors = _sweep_neighbors(detector, retina, marked, plan.neighbors)
     truth[FUSED] = record.diseased
     return replace(
@@ -130,25 +124,24 @@ def _overlaps(
     if sign == "hemorrhage" and record.masks.get("microaneurysm"):
         neutral |= Truth(record, "microaneurysm", retina.view).cover > 127
     lesions = TrueLesions((truth.cover > 127) & truth.judged, neutral)
-    units, min_area = _UNITS[sign]
-    classes = _unit_classes(retina, sign, truth)
+    classes = _unit_classes(retina, detector, truth)
     overlaps = {}
     for stage in detector.stages:
         detection, cutoff = found[sign, stage], detector.model.cutoffs[f"{sign}/{stage}"]
         plane, blobs = backend.download(detection.map), detection.blobs
-        unit_scores = region_means(backend, retina.shared(units).regions, detection.map)
+        unit_scores = region_means(backend, retina.shared(detector.units).regions, detection.map)
         overlaps[sign, stage] = Overlap(
             truth.pixels(plane, cutoff),
             tally(unit_scores, classes, cutoff, ROC_LEVELS),
-            lesions.sweep(plane, min_area),
+            lesions.sweep(plane, detector.min_area),
             lesions.match(backend.download(blobs.labels), blobs.numbers),
         )
     return overlaps
 
 
-def _unit_classes(retina: Retina, sign: str, truth: Truth) -> NDArray[Any]:
+def _unit_classes(retina: Retina, detector: Detector, truth: Truth) -> NDArray[Any]:
     """(2, units): which splats or segments are negative, and which lie mostly in the mask."""
-    units = retina.shared(_UNITS[sign][0])
+    units = retina.shared(detector.units)
     positive, judged = (
         unit_cover(retina.backend, units, plane) > 0.5
         for plane in (truth.cover, truth.judged * np.uint8(255))
@@ -157,9 +150,9 @@ def _unit_classes(retina: Retina, sign: str, truth: Truth) -> NDArray[Any]:
 
 
 def _sweep_neighbors(
-    detector: hemorrhage.HemorrhageDetector, retina: Retina, truth: Truth, values: Sequence[int]
+    detector: HemorrhageDetector, retina: Retina, truth: Truth, values: Sequence[int]
 ) -> dict[int, NDArray[np.float32]]:
-    classes = _unit_classes(retina, detector.sign, truth)
+    classes = _unit_classes(retina, detector, truth)
     votes = {k: retina.backend.download(detector.vote(retina, k)) for k in values}
     return {k: binned(votes[k], classes, ROC_LEVELS) for k in values}
 

@@ -37,7 +37,8 @@ def assess_eye(
         fields = tuple(place(number, entries[number], warp) for number, warp in group)
         landmarks = _landmarks(fields, findings, side)
         seen = [lesion for field in fields for lesion in _sightings(field, findings)]
-        merged = merge(seen, fields, landmarks.disc_diameter_px)
+        odds = [lesion.odds for number, _ in group for lesion in findings[number].lesions]
+        merged = merge(seen, odds, fields, landmarks.disc_diameter_px)
         charts.append(Chart(fields, landmarks, merged.lesions, merged.outvoted))
         verdicts += [_judge(n, findings[n], merged.support, thresholds) for n, _ in group]
     signs = {sign for found, _ in verdicts for sign in found}
@@ -120,9 +121,9 @@ def _judge(
     for sign, score in before.items():
         own = [(i, each) for i, each in enumerate(finding.lesions) if each.kind == sign]
         if any(support[number, i] < 1 for i, _ in own):
-            weights = [each.area_px * each.score + 1e-9 for _, each in own]
+            weights = [each.odds for _, each in own]
             kept = float(np.average([support[number, i] for i, _ in own], weights=weights))
-            # The odds of a sign's score grow about in step with its lesions' area times score.
+            # The odds of a sign's score are the sum of its lesions'.
             after[sign] = score * kept / (score * kept + 1 - score) if kept else 0.0
     fused = finding.mr_score or 0.0
     if after == before:

@@ -32,10 +32,11 @@ class Merged:
 
 def merge(
     seen: Sequence[EyeLesion],
+    odds: Sequence[float],
     fields: Sequence[Placement],
     disc_diameter: float,
 ) -> Merged:
-    """Join single sightings, given in the frame of the `fields`, into lesions.
+    """Join single sightings, given with their `odds` in the frame of the `fields`, into lesions.
 
     The largest outline of a lesion stands for it. It counts if at least half of the photographs
     that show its place found it, and a speck only if more than half did.
@@ -56,7 +57,7 @@ def merge(
         lesion = replace(
             views.joined(first, members), sightings=tuple(seen[i].sightings[0] for i in own)
         )
-        masses = views.masses(first, members)
+        masses = views.masses(first, members, odds)
         is_speck = lesion.area_px < np.pi * (SPECK_DD * disc_diameter / 2) ** 2
         tied = 2 * list(masses.values()).count(0) == len(masses)
         agreed = 0 if is_speck and tied else median(masses.values())
@@ -89,8 +90,10 @@ class _Views:
             pending += [i for i in more if self.cut[first] and self.cut[i]]
         return members
 
-    def masses(self, first: int, members: Collection[int]) -> dict[int, float]:
-        """Area times score in each photograph that shows the place, be it 0."""
+    def masses(
+        self, first: int, members: Collection[int], odds: Sequence[float]
+    ) -> dict[int, float]:
+        """The lesion's odds in each photograph that shows the place, be it 0."""
         lesion, rim = self.seen[first], RIM_DD * self.disc_diameter
         masses = {
             p: 0.0
@@ -99,8 +102,7 @@ class _Views:
             and sum(depth(lit, lesion.x, lesion.y) > 0 for lit in self.lit[p]) % 2
         }
         for i in members:
-            mass = max(self.seen[i].area_px * self.seen[i].score, 1e-9)
-            masses[self.of[i]] = masses.get(self.of[i], 0) + mass
+            masses[self.of[i]] = masses.get(self.of[i], 0) + odds[i]
         if not self.cut[first]:
             # A view that cuts the lesion agrees with it, whatever part it shows.
             masses |= {self.of[i]: masses[self.of[first]] for i in members if self.cut[i]}

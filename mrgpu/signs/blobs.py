@@ -41,18 +41,16 @@ class Blobs:
         """The mean of a float32 plane over each lesion."""
         return region_means(backend, self.regions, plane)[self.numbers - 1]
 
-    def burden(
-        self, half: float, area_power: float = 1, score_power: float = 1, weights: Any = 1
-    ) -> float:
-        """From 0 to 1: the weighted sum of a power of the area times a power of the score,
-        mapped so that a sum of `half` gives 0.5.
+    def odds(
+        self, half: float, area_power: float = 1, score_power: float = 1
+    ) -> NDArray[np.float64]:
+        """For each lesion, a power of its area times a power of its score, in units of `half`.
 
         Reflex and shadows make broad, faint blobs. A steep power of the score lets one clear lesion
         outweigh them.
         """
         areas, scores = self.shapes[:, AREA].astype(np.float64), self.scores.astype(np.float64)
-        mass = float((weights * areas**area_power) @ scores**score_power)
-        return mass / (mass + half)
+        return areas**area_power * scores**score_power / half
 
 
 def find_blobs(backend: Backend, plane: Array, cutoff: float) -> Blobs:

@@ -37,11 +37,13 @@ def unit_cover(backend: Backend, units: Units, cover: NDArray[np.uint8]) -> NDAr
 
 @dataclass(frozen=True)
 class Detection:
-    """One sign in one working frame. `score`, from 0 to 1, ranks photographs."""
+    """One sign in one working frame. `score`, from 0 to 1, ranks photographs. `odds` are
+    what each of the `blobs` adds to it."""
 
     map: Array
     blobs: Blobs
     score: float
+    odds: NDArray[np.float64]
 
 
 class Detector(ABC):
@@ -51,6 +53,9 @@ class Detector(ABC):
     stages: ClassVar[tuple[str, ...]]
     stage_of_method: ClassVar[Mapping[str, str]]
     """The stage that each method reports. A method that is missing does not assess this sign."""
+    units: ClassVar["staticmethod[[Retina], Units]"]
+    min_area: ClassVar[int]
+    """Working pixels in the smallest lesion that it would report."""
 
     def __init__(self, backend: Backend, model: Model) -> None:
         self.backend = backend
@@ -63,7 +68,7 @@ class Detector(ABC):
     def detect(self, retina: Retina, stage: str) -> Detection:
         plane = self.map(retina, stage)
         blobs = self._blobs(retina, stage, plane, self.model.cutoffs[f"{self.sign}/{stage}"])
-        return Detection(plane, blobs, self._score(retina, stage, blobs))
+        return Detection(plane, blobs, self._score(retina, stage, blobs), self._odds(stage, blobs))
 
     @abstractmethod
     def evidence(self, retina: Retina) -> list[Array]:
@@ -80,7 +85,11 @@ class Detector(ABC):
     def _blobs(self, retina: Retina, stage: str, plane: Array, cutoff: float) -> Blobs: ...
 
     @abstractmethod
-    def _score(self, retina: Retina, stage: str, blobs: Blobs) -> float: ...
+    def _odds(self, stage: str, blobs: Blobs) -> NDArray[np.float64]: ...
+
+    def _score(self, retina: Retina, stage: str, blobs: Blobs) -> float:
+        odds = float(self._odds(stage, blobs).sum())
+        return odds / (odds + 1)
 
     def _combined(self, retina: Retina, _stage: str) -> Array:
         combiner = self.model.linear[f"{self.sign}/combiner"]

@@ -42,6 +42,8 @@ class DiscolorationDetector(Detector):
     sign = "discoloration"
     stages = ("pls", "network", DEFAULT_STAGE)
     stage_of_method: ClassVar = {"2017": "pls", "default": DEFAULT_STAGE}
+    units = staticmethod(units)
+    min_area = MIN_LENGTH
 
     def evidence(self, retina: Retina) -> list[Array]:
         return [retina.shared(discolored_logits), self.map(retina, "pls")]
@@ -66,12 +68,12 @@ class DiscolorationDetector(Detector):
             return blobs
         return replace(blobs, traits=np.where(self._white(retina, stage, blobs), "white", "orange"))
 
-    def _score(self, retina: Retina, stage: str, blobs: Blobs) -> float:
+    def _odds(self, stage: str, blobs: Blobs) -> NDArray[np.float64]:
         if stage == "pls":
-            return len(blobs) / (len(blobs) + _HALF_COUNT)
+            return np.full(len(blobs), 1 / _HALF_COUNT)
         # False pieces are short, so several count for less than one stretch of their total length.
         weights = np.minimum(_lengths(blobs) / _FULL_WEIGHT_LENGTH, 1)
-        return blobs.burden(half=1500, score_power=4, weights=weights)
+        return weights * blobs.odds(half=1500, score_power=4)
 
     def _white(self, retina: Retina, stage: str, blobs: Blobs) -> NDArray[np.bool_]:
         backend = self.backend

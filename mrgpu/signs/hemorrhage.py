@@ -54,6 +54,8 @@ class HemorrhageDetector(Detector):
     sign = "hemorrhage"
     stages = ("knn", "unsupervised", "hybrid", "network", DEFAULT_STAGE)
     stage_of_method: ClassVar = {"2012": "knn", "2017": "hybrid", "default": DEFAULT_STAGE}
+    units = staticmethod(units)
+    min_area = MIN_AREA
 
     def __init__(self, backend: Backend, model: Model, knn_engine: str = "mrgpu") -> None:
         super().__init__(backend, model)
@@ -97,10 +99,10 @@ class HemorrhageDetector(Detector):
         centers = blobs.means(backend, retina.probability("white_center")) * blobs.shapes[:, AREA]
         return replace(blobs, traits=np.where(centers >= _MIN_CENTER_AREA, WHITE_CENTERED, ""))
 
-    def _score(self, retina: Retina, stage: str, blobs: Blobs) -> float:
+    def _odds(self, stage: str, blobs: Blobs) -> NDArray[np.float64]:
         if stage in _HALF_AREA:
-            return blobs.burden(_HALF_AREA[stage])
-        return blobs.burden(half=1, area_power=0.25, score_power=6)
+            return blobs.odds(_HALF_AREA[stage])
+        return blobs.odds(half=1, area_power=0.25, score_power=6)
 
 
 def _separate_blots(retina: Retina, plane: Array, cutoff: float) -> Blobs:

@@ -60,6 +60,8 @@ class WhiteningDetector(Detector):
     sign = "whitening"
     stages = ("pls", "network", DEFAULT_STAGE)
     stage_of_method: ClassVar = {"2017": "pls", "default": DEFAULT_STAGE}
+    units = staticmethod(units)
+    min_area = MIN_AREA
 
     def image_features(self, retina: Retina, blobs: Blobs) -> NDArray[np.float64]:
         """Over the splats in the `blobs` of stage "pls": the greatest probability, the sum of the
@@ -96,9 +98,14 @@ class WhiteningDetector(Detector):
         blobs = find_blobs(self.backend, plane, cutoff)
         return blobs.keep(has_whitening_shape(blobs.shapes))
 
+    def _odds(self, stage: str, blobs: Blobs) -> NDArray[np.float64]:
+        if stage == "pls":  # Its score rests on the sum of the splats' probabilities.
+            return blobs.odds(half=1)
+        return blobs.odds(half=100, area_power=0.75, score_power=8)
+
     def _score(self, retina: Retina, stage: str, blobs: Blobs) -> float:
         if stage != "pls" or not len(blobs):
-            return blobs.burden(half=100, area_power=0.75, score_power=8)
+            return super()._score(retina, stage, blobs)
         pls = self.model.linear["whitening/image"]
         return float(np.clip(self.image_features(retina, blobs) @ pls.weights + pls.bias, 0, 1))
 

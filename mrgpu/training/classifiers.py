@@ -9,18 +9,12 @@ from numpy.typing import NDArray
 
 from mrgpu.model.parts import Model, Reference
 from mrgpu.retina.retina import Retina
-from mrgpu.signs import discoloration, hemorrhage, whitening
 from mrgpu.signs.blobs import region_means
-from mrgpu.signs.detector import unit_cover
+from mrgpu.signs.detector import Detector, unit_cover
 from mrgpu.training.linear import fit_pls
 from mrgpu.training.records import Label
 from mrgpu.training.workbench import Options
 
-_UNITS = {
-    "hemorrhage": hemorrhage.units,
-    "whitening": whitening.units,
-    "discoloration": discoloration.units,
-}
 # A sample at the natural rate, 1%, would hold hardly more hemorrhage splats than one vote takes.
 # The ratio is fixed, so that the final model votes as high as those of the folds.
 _COMPACT_POSITIVES, _COMPACT_RATIO = 6000, 15
@@ -38,9 +32,9 @@ class Table:
     labels: NDArray[np.bool_]
 
 
-def tabulate(retina: Retina, sign: str, label: Label, rng: np.random.Generator) -> Table:
+def tabulate(retina: Retina, detector: Detector, label: Label, rng: np.random.Generator) -> Table:
     """A unit is positive when over half of it lies in the mask."""
-    backend, units = retina.backend, retina.shared(_UNITS[sign])
+    backend, sign, units = retina.backend, detector.sign, retina.shared(detector.units)
     features = backend.download(units.features)
     labels, known = np.zeros(len(features), bool), np.ones(len(features), bool)
     if label.cover is not None:

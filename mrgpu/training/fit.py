@@ -67,8 +67,8 @@ def fit_parts(bench: Workbench, folds: Folds, signs: Sequence[str]) -> Folds:
 
         return run
 
-    def table(record: Record, _: Pipeline, retina: Retina, sign: str, label: Label) -> Any:
-        return tabulate(retina, sign, label, record.random(bench.options.seed))
+    def table(record: Record, pipeline: Pipeline, retina: Retina, sign: str, label: Label) -> Any:
+        return tabulate(retina, pipeline.detectors[sign], label, record.random(bench.options.seed))
 
     def pixels(record: Record, pipeline: Pipeline, retina: Retina, sign: str, label: Label) -> Any:
         rng = record.random(bench.options.seed)

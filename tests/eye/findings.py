@@ -17,20 +17,22 @@ def circle(x, y, radius):
     return tuple(zip(x + radius * np.cos(angles), y + radius * np.sin(angles), strict=True))
 
 
-def spot(x, y, radius=10, kind="hemorrhage", trait=""):
+def spot(x, y, radius=10, kind="hemorrhage", trait="", odds=None):
     area = round(np.pi * radius**2)
-    return Lesion(kind, x, y, area, 1.0, trait, "#801010", outline=circle(x, y, radius))
+    return Lesion(
+        kind, x, y, area, 1.0, trait, "#801010", None, circle(x, y, radius), odds or area / 200
+    )
 
 
 def entry(lesions=(), name="a.jpg", eye="right", **fields):
-    """A right eye. A sign is found where its lesions pass 200 pixels."""
-    masses = {s: sum(each.area_px for each in lesions if each.kind == s) for s in SIGNS}
-    signs = tuple(sign for sign in SIGNS if masses[sign] > 200)
+    """A right eye. A sign is found where its lesions' odds, by default 1 for 200 px, pass 1."""
+    odds = {s: sum(each.odds for each in lesions if each.kind == s) for s in SIGNS}
+    signs = tuple(sign for sign in SIGNS if odds[sign] > 1)
     usual = {
         "result": "signs_found" if signs else "no_signs",
         "signs": signs,
         "mr_score": 0.5 * bool(signs),
-        **{f"{sign}_score": mass / (mass + 200) for sign, mass in masses.items()},
+        **{f"{sign}_score": odds[sign] / (odds[sign] + 1) for sign in SIGNS},
         **{"disc_x": 650.0, "disc_y": 400.0, "fovea_x": 400.0, "fovea_y": 400.0},
         "disc_diameter_px": 100.0,
         "lesions": tuple(lesions),

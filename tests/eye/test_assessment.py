@@ -45,6 +45,12 @@ def test_one_view_of_two_needs_twice_the_evidence():
     assert together([spot(300, 300, 12)], []).result == "signs_found"
 
 
+def test_a_lesion_weighs_in_the_eye_what_it_weighed_in_its_photograph():
+    clear, faint = spot(300, 300, 6, odds=3), spot(500, 300, 40, odds=0.1)
+    assert together(*([clear, spot(500, y, 40, odds=0.1)] for y in (200, 400, 600))).signs
+    assert together([clear, faint], [faint], [faint]).result == "no_signs"
+
+
 def test_only_a_speck_loses_a_tied_vote():
     lesions = together([spot(300, 300, 3), spot(500, 300, 6)], []).charts[0].lesions
     assert [lesion.x for lesion in lesions] == [500]
