@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mrgpu_kernels.network import Network
+from mrgpu_kernels.network import Layer, Network, forward
 
 _SIDE = 2048  # of the matrices
 _COPIES = 16
@@ -56,9 +56,12 @@ def blur_operations(sigmas: Iterable[float]) -> float:
 
 def network_operations(network: Network) -> float:
     """For each pixel of the input."""
-    total, share = 0.0, 1.0
-    for layer in network.layers:
+    operations = []
+
+    def count(layer: Layer, share: float, _addend: float | None) -> float:
         share /= layer.stride**2
-        total += 2 * network.weights[layer.name].size * share
-        share *= 4 if layer.upsample else 1
-    return total
+        operations.append(0 if layer.pool else 2 * network.weights[layer.name].size * share)
+        return share * (4 if layer.upsample else 1)
+
+    forward(network.layers, 1.0, count)
+    return sum(operations)

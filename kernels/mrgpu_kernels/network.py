@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,9 @@ _Tensor = TypeVar("_Tensor")
 class Layer:
     """A zero-padded convolution, then optionally 2x nearest upsampling, a sum, and ReLU.
 
-    Each layer reads the one before it. `add` names an earlier layer whose output is added.
+    Each layer reads the one before it, or else `source`. `add` names an earlier layer whose output
+    is added. With `pool`, a layer has no weights, and only takes each window's mean or maximum. A
+    mean's windows must lie inside the image.
     """
 
     name: str
@@ -25,6 +27,8 @@ class Layer:
     upsample: bool = False
     add: str | None = None
     relu: bool = True
+    source: str | None = None
+    pool: Literal["mean", "max"] | None = None
 
     @property
     def padding(self) -> int:
@@ -46,10 +50,10 @@ def forward(
     apply: Callable[[Layer, _Tensor, _Tensor | None], _Tensor],
 ) -> _Tensor:
     """Pass `tensor` through `apply(layer, input, addend)` for each layer."""
-    needed = {layer.add for layer in layers}
-    kept: dict[str, _Tensor] = {}
+    last_reader = {name: layer for layer in layers for name in (layer.source, layer.add)}
+    kept = {INPUT: tensor}
     for layer in layers:
-        tensor = apply(layer, tensor, kept[layer.add] if layer.add else None)
-        if layer.name in needed:
-            kept[layer.name] = tensor
+        tensor = kept[layer.source] if layer.source else tensor
+        tensor = kept[layer.name] = apply(layer, tensor, kept[layer.add] if layer.add else None)
+        kept = {name: kept[name] for name in kept if last_reader.get(name, layer) is not layer}
     return tensor

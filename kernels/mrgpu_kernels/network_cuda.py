@@ -20,11 +20,16 @@ def matrix_runner(
     biases = {name: backend.upload(bias) for name, bias in network.biases.items()}
 
     def apply(layer: Layer, tensor: Array, addend: Array | None) -> Array:
-        weight, bias, shift = weights[layer.name], biases[layer.name], int(layer.upsample)
-        channels, depth = weight.shape
         margin = 2 * layer.padding - layer.size
         height, width = ((side + margin) // layer.stride + 1 for side in tensor.shape[1:])
+        channels, shift = layer.channels, int(layer.upsample)
         out = backend.empty((channels, height << shift, width << shift), np.float32)
+        if layer.pool:
+            window = layer.size, layer.stride, layer.padding, int(layer.pool == "max")
+            backend.run(_pool, channels * height, tensor, *window, out)
+            return out
+        weight, bias = weights[layer.name], biases[layer.name]
+        depth = weight.shape[1]
         if addend is not None and addend.shape != out.shape:
             raise ValueError(f"{layer.name} cannot add {addend.shape} to {out.shape}")
         ending = shift, int(addend is not None), int(layer.relu), out if addend is None else addend
@@ -64,6 +69,31 @@ def _unfold(
                 u = x * stride + left
                 inside = v >= 0 and v < height and u >= 0 and u < width
                 result[x] = line[at(u)] if inside else f32(0)
+
+
+@kernel
+def _pool(
+    start: int,
+    stop: int,
+    tensor: Array,
+    size: int,
+    stride: int,
+    padding: int,
+    greatest: int,
+    out: Array,
+) -> None:
+    height, width, lines = i32(tensor.shape[1]), i32(tensor.shape[2]), i32(out.shape[1])
+    for row in rows(start, stop):
+        channel, y = row // lines, row % lines
+        for x in lanes(out.shape[2]):
+            total, most = f32(0), f32(-3e38)
+            for tap in range(size * size):
+                # Repeating the edge leaves a maximum as it is.
+                v = min(max(y * stride + tap // size - padding, 0), height - 1)
+                u = min(max(x * stride + tap % size - padding, 0), width - 1)
+                total += tensor[channel, v, u]
+                most = max(most, tensor[channel, v, u])
+            out[channel, y, x] = most if greatest != 0 else total / f32(size * size)
 
 
 @kernel
