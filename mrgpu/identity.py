@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -26,6 +26,11 @@ _PLAIN_FORMS = (
     "%Y %m %d",
     *(f"{day} {year}" for day in ("%d %b", "%d %B", "%b %d", "%B %d") for year in _YEARS),
 )
+_ORDERS = {
+    "day first": ("%d %m %Y", "%d %m %y"),
+    "month first": ("%m %d %Y", "%m %d %y"),
+    "year first": ("%y %m %d",),
+}
 
 
 @dataclass(frozen=True)
@@ -67,23 +72,29 @@ def parse_eye(text: str) -> str:
         raise ValueError(f"the eye {text!r} is neither left (L, OS) nor right (R, OD)") from None
 
 
-def parse_visit(text: str, day_first: bool | None = None) -> str:
-    """A date in ISO form, so that visits sort by time. Any other text stays as it is."""
-    readings = {_as_date(text, first) for first in (True, False) if day_first in (None, first)}
-    dates = sorted(readings - {""})
+def parse_visit(text: str, orders: Mapping[str, Collection[str]] | None = None) -> str:
+    """A date in ISO form, so that visits sort by time. Any other text stays as it is.
+
+    `orders` are the `date_orders` of the visits that it was written among.
+    """
+    possible = (orders or {}).get(_pattern(text)) or _ORDERS
+    dates = sorted({_as_date(text, order) for order in possible} - {""})
     if len(dates) > 1:
         raise ValueError(
-            f"the visit {text!r} is an ambiguous date, {dates[0]} or {dates[1]}: "
+            f"the visit {text!r} is an ambiguous date, {' or '.join(dates)}: "
             "write dates as YYYY-MM-DD"
         )
     return dates[0] if dates else text
 
 
-def day_comes_first(visits: Iterable[str]) -> bool | None:
-    """What dates such as 25/01/2024 prove about the others. None without proof, or with both."""
-    proofs = {(bool(_as_date(text, True)), bool(_as_date(text, False))) for text in set(visits)}
-    day, month = (True, False) in proofs, (False, True) in proofs
-    return day if day != month else None
+def date_orders(visits: Iterable[str]) -> dict[str, set[str]]:
+    """For each way of writing dates, the orders that fit them all: 25/01/2024 rules out month
+    first for 01/02/2024, and says nothing of 24-01-02."""
+    orders: dict[str, set[str]] = {}
+    for text in set(visits):
+        if fitting := {order for order in _ORDERS if _as_date(text, order)}:
+            orders.setdefault(_pattern(text), fitting).intersection_update(fitting)
+    return orders
 
 
 def visits_in_order(visits: Collection[str]) -> list[str] | None:
@@ -100,15 +111,18 @@ def visits_in_order(visits: Collection[str]) -> list[str] | None:
     return [numbered[n] for n in sorted(numbered)] if len(numbered) == len(visits) else None
 
 
-def _as_date(text: str, day_first: bool) -> str:
+def _pattern(text: str) -> str:
+    return re.sub(r"\d\d?", "9", _TIME.sub("", text))
+
+
+def _as_date(text: str, order: str) -> str:
     words, clock = re.split(r"[\s,./-]+", _TIME.sub("", text)), ""
     if len(words) != 3:
         return ""
     if time := _TIME.search(text):
         hour = int(time[1]) % 12 + 12 * (time[3].lower() == "pm") if time[3] else int(time[1])
         clock = f" {hour:02}:{time[2]}".replace(" 00:00", "")
-    numeric = "%d %m" if day_first else "%m %d"
-    for form in (*_PLAIN_FORMS, *(f"{numeric} {year}" for year in _YEARS)):
+    for form in (*_PLAIN_FORMS, *_ORDERS[order]):
         with suppress(ValueError):
             return datetime.strptime(" ".join(words), form).date().isoformat() + clock
     return ""

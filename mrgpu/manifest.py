@@ -1,35 +1,36 @@
-"""Reading a manifest: a CSV or .xlsx table with a row for each photograph."""
+"""What a manifest says of each photograph."""
 
-import codecs
-import csv
-import io
+import logging
 import os
 import re
 import unicodedata
-import zipfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields
-from itertools import zip_longest
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from mrgpu.errors import ManifestError
-from mrgpu.identity import UNKNOWN_WORDS, Identity, day_comes_first, parse_eye, parse_visit
+from mrgpu.identity import UNKNOWN_WORDS, Identity, date_orders, parse_eye, parse_visit
+from mrgpu.spreadsheet import line_error, read_table
 
-_Table = Iterator[tuple[int, list[str]]]
-"""Line numbers and their cells."""
-
-# How R, pandas, databases and Excel write a missing value.
-_MISSING = frozenset({"NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan"})
+_log = logging.getLogger(__name__)
+_IDENTITY = tuple(field.name for field in fields(Identity))
+_OTHER_NAMES = {
+    "patient": r"(patient|subject|participant)_?(id|no\.?|number|code)?",
+    "eye": r"laterality|side",
+    "visit": r"(visit_|exam_)?date|visit_(id|no\.?|number)",
+}
 # A failed formula, or a long number that Excel rounded. Different patients would share it.
 _MANGLED = re.compile(r"#(DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!|#+)|\d[.,]?\d*[Ee]\+\d+")
+_SHOWN = 20  # problems in one message
 
 
 @dataclass(frozen=True)
 class Row:
     """`eye` is "left" or "right", and a `visit` that is a date is in ISO form. Unknown is empty.
 
-    `cells` has every column, by its name in lower case with underscores for spaces.
+    `cells` has every column, by its standard name: in lower case, with underscores for spaces.
     """
 
     manifest: Path
@@ -48,120 +49,64 @@ class Row:
 
     def error(self, problem: str) -> ManifestError:
         """An error to raise, which points at this row."""
-        return _error(self.manifest, self.line, problem)
+        return line_error(self.manifest, self.line, problem)
 
 
-def read_manifest(path: str | os.PathLike[str]) -> list[Row]:
-    """The rows under the first line that has an `image` column. Files need not exist."""
+def read_manifest(path: str | os.PathLike[str], labels: Collection[str] = ()) -> list[Row]:
+    """Files need not exist. Columns that are neither the usual ones nor among the caller's
+    `labels` are named in the log, since a misspelt one would else be lost in silence."""
     path = Path(path)
-    is_workbook = path.suffix.lower() in (".xlsx", ".xlsm")
-    try:
-        records = _records(path, _sheets(path) if is_workbook else _splittings(path))
-    except OSError as error:
-        raise ManifestError(f"cannot open the manifest {path}: {error.strerror}") from error
-    if not records:
+    if not (records := read_table(path)):
         raise ManifestError(f"{path} lists no photographs")
-    day_first = day_comes_first(cells.get("visit", "") for _, cells in records)
-    return [_row(path, line, cells, day_first) for line, cells in records]
-
-
-def _row(path: Path, line: int, cells: dict[str, str], day_first: bool | None) -> Row:
-    if not cells["image"]:
-        raise _error(path, line, "the image cell is empty")
-    patient, eye, visit, camera = (_plain(cells.get(field.name, "")) for field in fields(Identity))
-    if label := next(filter(_MANGLED.fullmatch, (patient, visit)), None):
-        raise _error(path, line, f"a spreadsheet left {label!r} for a label: store it as text")
-    try:
-        eye, visit = parse_eye(eye), parse_visit(visit, day_first)
-    except ValueError as error:
-        raise _error(path, line, str(error)) from error
-    return Row(path, line, _resolve(path, cells["image"]), patient, eye, visit, camera, cells)
-
-
-def _records(path: Path, tables: Iterable[_Table]) -> list[tuple[int, dict[str, str]]]:
-    for table in tables:
-        if header := _header(table):
-            line, names = header
-            if twice := [name for name in names if name and names.count(name) > 1]:
-                raise _error(path, line, f"there are two columns named {twice[0]!r}")
-            return list(_body(path, names, table))
-    raise ManifestError(f"{path} has no column named 'image'")
-
-
-def _header(table: _Table) -> tuple[int, list[str]] | None:
-    """The first line with an `image` column, and its names. The table goes on after it."""
-    named = ((line, list(map(_column_name, cells))) for line, cells in table)
-    return next(((line, names) for line, names in named if "image" in names), None)
-
-
-def _body(path: Path, names: list[str], table: _Table) -> Iterator[tuple[int, dict[str, str]]]:
-    for line, cells in table:
-        cells = ["" if cell in _MISSING else cell for cell in map(str.strip, cells)]
-        if any(cells[len(names) :]):
-            raise _error(path, line, "there are more cells than columns: is a quote missing?")
-        record = {name: cell for name, cell in zip_longest(names, cells, fillvalue="") if name}
-        if any(record.values()) and record["image"].casefold() != "image":  # a repeated header
-            yield line, record
-
-
-def _splittings(path: Path) -> Iterator[_Table]:
-    """The text as split by each delimiter. Only the right one shows an `image` column."""
-    with path.open("rb") as file:  # Excel's "Unicode text" is UTF-16, and its mark says so.
-        is_utf16 = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-    try:
-        text = path.read_text(encoding="utf-16" if is_utf16 else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        problem = "the encoding is not UTF-8: save the file as 'CSV UTF-8' or as .xlsx"
-        raise _error(path, line, problem) from error
-    for delimiter in sorted(",;\t|", key=text.count, reverse=True):
-        yield _split(path, text.replace("\0", ""), delimiter)
-
-
-def _split(path: Path, text: str, delimiter: str) -> _Table:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    line = 1
-    try:
-        for cells in reader:
-            # An open quote would silently swallow the rows that follow it.
-            if any(delimiter in cell and cell.endswith("\n") for cell in cells):
-                raise _error(path, line, "a quote is never closed")
-            yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise _error(path, line, f"this is not CSV ({error})") from error
-
-
-def _sheets(path: Path) -> Iterator[_Table]:
-    import openpyxl
-
-    try:
-        workbook = openpyxl.load_workbook(path, data_only=True)
-    except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError) as error:
-        raise ManifestError(f"{path} is damaged, or is not an Excel workbook") from error
-    sheets = [sheet for sheet in workbook.worksheets if _header(_cells(sheet))]
-    if len(sheets) > 1:
-        raise ManifestError(
-            f"{path} has an 'image' column on the sheets {sheets[0].title!r} and "
-            f"{sheets[1].title!r}: put all photographs on one"
+    names = _standard_names(path, records[0][1])
+    records = [(line, dict(zip(names, cells.values(), strict=True))) for line, cells in records]
+    orders = date_orders(cells.get("visit", "") for _, cells in records)
+    rows, problems = [], []
+    for line, cells in records:
+        try:
+            rows.append(_row(path, line, cells, orders))
+        except ValueError as error:
+            problems.append(line_error(path, line, str(error)))
+    refuse(problems)
+    if unused := [name for name in names if name not in ("image", *_IDENTITY, *labels)]:
+        _log.warning("these columns of %s are not used: %s", path, ", ".join(unused))
+    if "patient" in names and (lines := [row.line for row in rows if not row.patient]):
+        _log.warning(
+            "%s names no patient on %d lines, from line %d: they are joined to no other row",
+            *(path, len(lines), lines[0]),
         )
-    return map(_cells, sheets)
+    return rows
 
 
-def _cells(sheet: Any) -> _Table:
-    """A cell merged downward, as a patient's is over two eyes, counts in each of its rows."""
-    first = {place: area.top[0] for area in sheet.merged_cells.ranges for place in area.left}
-    for line, row in enumerate(sheet.iter_rows(), 1):
-        places = ((line, cell.column) for cell in row)
-        yield line, [_as_shown(sheet.cell(*first.get(place, place))) for place in places]
+def refuse(problems: Sequence[ManifestError]) -> None:
+    """Raise any problems as one, so that the user can mend them all before the next try."""
+    if problems:
+        more = [f"and {len(problems) - _SHOWN} more"] if len(problems) > _SHOWN else []
+        raise ManifestError("\n".join([*map(str, problems[:_SHOWN]), *more]))
 
 
-def _as_shown(cell: Any) -> str:
-    if cell.value is None:
-        return ""
-    if isinstance(cell.value, int) and set(cell.number_format) == {"0"}:
-        return str(cell.value).zfill(len(cell.number_format))  # Excel holds 007 as 7 and "000".
-    return str(cell.value)
+def _standard_names(path: Path, columns: Collection[str]) -> list[str]:
+    renamed = {}
+    for name, pattern in _OTHER_NAMES.items():
+        if name not in columns and (found := [c for c in columns if re.fullmatch(pattern, c)]):
+            if len(found) > 1:
+                raise ManifestError(
+                    f"{path} has the columns {found[0]!r} and {found[1]!r}: name one {name!r}"
+                )
+            renamed[found[0]] = name
+    return [renamed.get(column, column) for column in columns]
+
+
+def _row(
+    path: Path, line: int, cells: dict[str, str], orders: Mapping[str, Collection[str]]
+) -> Row:
+    if not cells["image"]:
+        raise ValueError("the image cell is empty")
+    patient, eye, visit, camera = (_plain(cells.get(name, "")) for name in _IDENTITY)
+    if label := next(filter(_MANGLED.fullmatch, (patient, visit)), None):
+        raise ValueError(f"a spreadsheet left {label!r} for a label: store it as text")
+    eye, visit = parse_eye(eye), parse_visit(visit, orders)
+    return Row(path, line, _resolve(path, cells["image"]), patient, eye, visit, camera, cells)
 
 
 def _plain(label: str) -> str:
@@ -170,13 +115,29 @@ def _plain(label: str) -> str:
     return "" if label.casefold() in UNKNOWN_WORDS else label
 
 
-def _column_name(text: str) -> str:
-    return re.sub(r"[\s_-]+", "_", text.strip().casefold())
-
-
 def _resolve(manifest: Path, cell: str) -> Path:
-    return manifest.parent / cell.replace("\\", "/")
+    return _as_spelt(manifest.parent / cell.replace("\\", "/"))
 
 
-def _error(manifest: Path, line: int, problem: str) -> ManifestError:
-    return ManifestError(f"{manifest}, line {line}: {problem}")
+def _as_spelt(path: Path) -> Path:
+    """Windows and macOS open a.JPG as a.jpg, so a manifest made there may hold either."""
+    if os.path.lexists(path) or path == path.parent:
+        return path
+    folder = _as_spelt(path.parent)
+    with suppress(OSError):
+        names = _spellings(folder.absolute(), folder.stat().st_mtime_ns).get(_folded(path.name), [])
+        if len(names) == 1:
+            return folder / names[0]
+    return folder / path.name
+
+
+@lru_cache(maxsize=64)
+def _spellings(folder: Path, _version: int) -> dict[str, list[str]]:
+    names: dict[str, list[str]] = {}
+    for child in folder.iterdir():
+        names.setdefault(_folded(child.name), []).append(child.name)
+    return names
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()

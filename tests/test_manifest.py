@@ -31,6 +31,7 @@ SAVED = {
     "a separator hint": "sep=;\n" + CLEAN.replace(",", ";"),
     "old Mac lines": CLEAN.replace("\n", "\r"),
     "other letter case": CLEAN.replace("image,patient,eye", "Image, PATIENT ,Eye"),
+    "other names": CLEAN.replace("patient,eye,visit", "Patient ID,Laterality,Visit date"),
     "blank rows": CLEAN.replace("\n", "\n\n,,,\n"),
     "a title": "Ward 3, January; all images\n\n" + CLEAN,
     "backslashes": CLEAN.replace("/", "\\"),
@@ -83,9 +84,17 @@ def test_a_second_sheet_of_photographs_is_not_dropped_in_silence(tmp_path):
         read(tmp_path / "m.xlsx")
 
 
-def test_unknown_patients_are_not_one_patient(tmp_path):
+def test_a_file_is_found_in_another_letter_case_as_on_windows(tmp_path):
+    (tmp_path / "In").mkdir()
+    (tmp_path / "In" / "Zoe\u0308.JPG").touch()
+    (tmp_path / "m.csv").write_text(CLEAN, encoding="utf-8")
+    assert [row.image.exists() for row in read_manifest(tmp_path / "m.csv")] == [True, False]
+
+
+def test_unknown_patients_are_not_one_patient(tmp_path, caplog):
     rows = read(tmp_path / "m.csv", "image,patient\na.jpg,Unknown\nb.jpg,?\nc.jpg,-\n")
     assert [patient for _, patient, *_ in rows] == ["", "", ""]
+    assert "no patient on 3 lines, from line 2" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -93,6 +102,10 @@ def test_unknown_patients_are_not_one_patient(tmp_path):
     [
         (CLEAN.encode("cp1252"), "line 2: the encoding is not UTF-8"),
         (CLEAN.replace("2024-01-25", "01/02/2024"), "line 2: .*'01/02/2024' is an ambiguous date"),
+        (CLEAN.replace("2024-01-25", "24-01-25"), "ambiguous date, 2024-01-25 or 2025-01-24"),
+        ("image,visit\na,25/01/2024\nb,24-01-25\n", "line 3: .*ambiguous date"),
+        (CLEAN.replace("patient,eye", "subject,patient id"), "name one 'patient'"),
+        (CLEAN.replace("left", "x").replace("right", "y"), "line 2: the eye .*\n.*line 3: the eye"),
         (CLEAN.replace("right", "both"), "line 3: the eye 'both'"),
         (CLEAN.replace("007", "1.23457E+11"), "line 2: a spreadsheet left '1.23457E"),
         (CLEAN.replace("007", "#REF!"), "line 2: a spreadsheet left '#REF!'"),

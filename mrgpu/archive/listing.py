@@ -1,6 +1,5 @@
 """Finding the files that a command names, and whose eyes they show."""
 
-import logging
 import os
 import re
 from collections import deque
@@ -19,7 +18,6 @@ from mrgpu.identity import Identity
 from mrgpu.manifest import Row, read_manifest
 from mrgpu.read import FORMATS
 
-_log = logging.getLogger(__name__)
 # Formats that cannot be decoded are here too: such a photograph gets an error, not silence.
 _PHOTOGRAPH = re.compile(
     r"\.(arw|avif|bmp|cr[23]|dcm|dicom|dng|hei[cf]|jpe?g|jxl|nef|png|ppm|tiff?|webp)", re.IGNORECASE
@@ -94,8 +92,6 @@ def _named(path: Path, identity: Identity = Identity()) -> Candidate:  # noqa: B
 
 
 def _from_manifest(rows: list[Row]) -> list[Candidate]:
-    if "patient" not in (columns := rows[0].cells) and len(columns) > 1:
-        _log.warning("the manifest has no column named 'patient', only %s", ", ".join(columns))
     first: dict[Path, tuple[int, Candidate]] = {}
     for row in rows:
         candidate = _named(row.image, Identity(row.patient, row.eye, row.visit, row.camera))

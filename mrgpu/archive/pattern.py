@@ -11,7 +11,7 @@ _EYE = "|".join(re.escape(word) for word in sorted(EYE_WORDS, key=len, reverse=T
 _FIELDS = {
     **{name: f"(?P<{name}>[^/]+?)" for name in ("patient", "visit", "camera")},
     "eye": f"(?<!{_LETTER})(?P<eye>{_EYE})(?!{_LETTER})",
-    "year": r"(?P<year>\d{4})",
+    "year": r"(?P<year>\d{4}|(?<!\d)\d\d(?!\d))",
     "month": r"(?P<month>\d\d?)",
     "day": r"(?P<day>\d\d?)",
 }
@@ -41,6 +41,7 @@ class PathPattern:
         if not (found := search(whole.removesuffix(path.suffix)) or search(whole)):
             return Identity()
         fields = {**dict.fromkeys(_FIELDS, ""), **found.groupdict()}
+        fields["year"] = fields["year"] and f"20{fields['year']}"[-4:]
         date = "-".join(fields[name] for name in _DATE) if fields["year"] else ""
         try:
             visit = parse_visit(date or fields["visit"])

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +12,7 @@ from PIL import Image
 from mrgpu.device import thread_budget
 from mrgpu.errors import ManifestError, MrgpuError
 from mrgpu.fusion import SIGNS
-from mrgpu.manifest import Row, read_manifest
+from mrgpu.manifest import Row, read_manifest, refuse
 from mrgpu.parallel import ordered_map
 from mrgpu.read import read_mask, read_photograph
 from mrgpu.training.annotation import PALETTE, Palette, split_annotation
@@ -27,7 +28,12 @@ _ANSWERS = {
     **dict.fromkeys(("0", "0.0", "no", "n", "false", "negative", "absent", "none"), False),
     "": None,
 }
-_SHOWN = 20  # problems in one message
+_LABELS = (
+    *_MASK_COLUMNS.values(),
+    *(f"{sign}_known_mask" for sign in SIGNS),
+    *("annotation", "mr", "field_degrees", "disc_x", "disc_y", "fovea_x", "fovea_y"),
+)
+_WHO = re.compile(r"patient|subject|participant|child|case|mrn|(?<!image_)(?<![a-z])id$")
 
 
 def read_records(
@@ -44,13 +50,16 @@ def read_records(
         except MrgpuError as error:
             return row.error(str(error))
 
-    rows = read_manifest(path)
+    rows = read_manifest(path, _LABELS)
+    if "patient" not in (columns := rows[0].cells) and (who := list(filter(_WHO.search, columns))):
+        raise ManifestError(
+            f"{path} has no 'patient' column, so one patient could be both taught and tested: "
+            f"give that name to {who[0]!r}, or add an empty one"
+        )
     results = list(ordered_map(attempt, rows, thread_budget(threads)))
-    problems = [str(result) for result in results if isinstance(result, ManifestError)]
+    refuse([result for result in results if isinstance(result, ManifestError)])
     records = [result for result in results if isinstance(result, Record)]
-    if problems := problems or _repeats(rows, records):
-        more = [f"and {len(problems) - _SHOWN} more"] if len(problems) > _SHOWN else []
-        raise ManifestError("\n".join(problems[:_SHOWN] + more))
+    refuse(_repeats(rows, records))
     if not any(record.masks or record.diseased is not None for record in records):
         raise ManifestError(f"{path} has no labels: it needs masks, an annotation or an mr column")
     return records
@@ -130,7 +139,7 @@ def _number(row: Row, column: str) -> float | None:
         raise MrgpuError(f"{column} is {cell!r}: write a number such as 12.5") from None
 
 
-def _repeats(rows: Sequence[Row], records: Sequence[Record]) -> list[str]:
+def _repeats(rows: Sequence[Row], records: Sequence[Record]) -> list[ManifestError]:
     """One photograph under two patients could be both taught and tested."""
     first: dict[str, tuple[Row, Record]] = {}
     problems = []
@@ -138,5 +147,5 @@ def _repeats(rows: Sequence[Row], records: Sequence[Record]) -> list[str]:
         earlier, same = first.setdefault(record.digest, (row, record))
         if same.patient != record.patient:
             problem = f"line {earlier.line} has the same photograph, but not the same patient"
-            problems.append(str(row.error(problem)))
+            problems.append(row.error(problem))
     return problems

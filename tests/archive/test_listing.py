@@ -113,9 +113,9 @@ def test_another_photograph_under_an_old_name_does_not_inherit_its_patient(folde
 
 
 def test_columns_that_say_nothing_of_the_patient_are_named(folder, out, caplog):
-    write_files(folder, {"m.csv": "image,Patient ID,eye\na.jpg,007,L\n"})
+    write_files(folder, {"m.csv": "image,Case,eye\na.jpg,007,L\n"})
     screen([], out, manifest=folder / "m.csv")
-    assert "no column named 'patient'" in caplog.text and "patient_id" in caplog.text
+    assert "are not used: case" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -125,6 +125,7 @@ def test_columns_that_say_nothing_of_the_patient_are_named(folder, out, caplog):
         ("{patient}_{eye}*", "MR_red_1_OS (2).jpg", ("MR_red_1", "left")),
         ("Image_{patient}{eye}.jpg", "Image_01L.jpg", ("01", "left")),
         ("{camera}\\{day}-{month}-{year}\\*", "Eos/1-02-2024/a.jpg", ("", "", "2024-02-01", "Eos")),
+        ("{year}-{month}-{day}/*", "24-01-25/a.jpg", ("", "", "2024-01-25")),
         ("{patient}/{eye}/*", "007/both/a.jpg", ()),
     ],
 )

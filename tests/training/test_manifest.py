@@ -33,6 +33,12 @@ def test_an_empty_cell_is_unknown_and_none_is_absent(read):
     assert [record.diseased for record in records] == [True, None, None, None]
 
 
+def test_british_spelling_is_read_and_a_misspelt_column_is_named(read, caplog):
+    (record,) = read("image,Haemorrhage mask,whitning_mask,mr\na.png,mask.png,none,1\n")
+    assert record.shows("hemorrhage")
+    assert caplog.messages[-1].endswith("are not used: whitning_mask")
+
+
 def test_a_sign_absent_from_part_of_the_retina_is_still_unknown(read):
     (record,) = read("image,whitening_mask,whitening_known_mask\na.png,none,mask.png\n")
     assert record.shows("whitening") is None
@@ -49,7 +55,11 @@ def test_every_bad_row_is_reported_at_once(read):
 
 @pytest.mark.parametrize(
     ("text", "problem"),
-    [("image\na.png\n", "no labels"), ("image,patient,mr\na.png,1,0\na.png,2,0\n", "same photo")],
+    [
+        ("image,Study ID,mr\na.png,1,0\n", "give that name to 'study_id'"),
+        ("image\na.png\n", "no labels"),
+        ("image,patient,mr\na.png,1,0\na.png,2,0\n", "same photo"),
+    ],
 )
 def test_a_useless_or_leaking_manifest_is_refused(read, text, problem):
     with pytest.raises(ManifestError, match=problem):
