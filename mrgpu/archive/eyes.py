@@ -12,12 +12,12 @@ from typing import Any, TypeVar
 from mrgpu.archive.files import stamp_of
 from mrgpu.archive.ledger import Ledger, pack, unpack
 from mrgpu.archive.pool import Failure, Pool, run_all
-from mrgpu.archive.progress import with_progress
 from mrgpu.eye.assessment import assess_eye
 from mrgpu.eye.results import Change, Eye, Layout
 from mrgpu.eye.warp import Warp
 from mrgpu.identity import Entry, visits_in_order
 from mrgpu.parallel import limit_libraries
+from mrgpu.progress import with_progress
 from mrgpu.report.decisions import Decisions
 from mrgpu.report.views import Comparison
 

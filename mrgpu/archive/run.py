@@ -13,10 +13,10 @@ from mrgpu.archive.intake import take_in
 from mrgpu.archive.ledger import Ledger, has_ledger, open_ledger
 from mrgpu.archive.listing import Listing
 from mrgpu.archive.pool import Failure, Pool, run_all
-from mrgpu.archive.progress import with_progress
 from mrgpu.archive.publish import OUTPUTS, is_published, publish, write_runs
 from mrgpu.archive.work import Examiner, Outcome
 from mrgpu.errors import LedgerError, MrgpuError
+from mrgpu.progress import with_progress
 from mrgpu.record import RunRecord
 from mrgpu.report.selection import Wanted
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from mrgpu.device import open_backend, thread_budget
 from mrgpu.errors import UngradableError, UnreadableImageError
@@ -22,6 +21,7 @@ from mrgpu.model.parts import Model
 from mrgpu.options import METHODS, OPERATING_POINTS
 from mrgpu.parallel import ordered_map
 from mrgpu.pipeline import Pipeline, Settings
+from mrgpu.progress import with_progress
 from mrgpu.retina.landmarks import USUAL_DISC_DIAMETER, find_landmarks
 from mrgpu.retina.quality import check_quality
 from mrgpu.retina.retina import Retina
@@ -55,7 +55,7 @@ def measure_folds(folds: Iterable[Fold], plan: Plan) -> Iterator[Result]:
             made += len(turns)
             jobs.append(partial(_measure, pipeline, Result(record, fold), plan, turns))
         results = ordered_map(backend.admit, jobs, threads)
-        yield from tqdm(results, f"testing fold {fold}", len(jobs), leave=False, mininterval=1)
+        yield from with_progress(results, len(jobs), "photograph", f"testing fold {fold}")
 
 
 def _measure(pipeline: Pipeline, result: Result, plan: Plan, turns: range) -> Result:

@@ -8,11 +8,11 @@ from typing import Any, TypeVar, cast
 
 import cattrs
 import joblib
-from tqdm import tqdm
 
 from mrgpu import __version__
 from mrgpu.device import open_backend, thread_budget
 from mrgpu.parallel import ordered_map
+from mrgpu.progress import with_progress
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -47,7 +47,7 @@ class Workbench:
             return self.backend.admit(lambda: function(item))
 
         results = ordered_map(admitted, items, thread_budget(self.options.threads))
-        return list(tqdm(results, title, len(items), leave=False, mininterval=1))
+        return list(with_progress(results, len(items), "photograph", title))
 
     def shelve(self, key: Any, make: Callable[[], _Result]) -> Callable[[], _Result]:
         """Store `make()` unless it is stored under `key`, and return a function that opens it.

@@ -13,9 +13,10 @@ _log = logging.getLogger(__name__)
 _LOG_SECONDS = 30
 
 
-def with_progress(items: Iterable[_Item], total: int, unit: str) -> Iterator[_Item]:
+def with_progress(items: Iterable[_Item], total: int, unit: str, step: str = "") -> Iterator[_Item]:
+    """The bar of one `step` among many is wiped when it is done."""
     if total and sys.stderr.isatty():
-        yield from tqdm(items, total=total, unit=unit, smoothing=0.02)
+        yield from tqdm(items, step, total, leave=not step, unit=unit, smoothing=0.02)
         return
     started = logged = time.monotonic()
     for done, item in enumerate(items, 1):
@@ -23,5 +24,6 @@ def with_progress(items: Iterable[_Item], total: int, unit: str) -> Iterator[_It
         if (now := time.monotonic()) - logged >= _LOG_SECONDS or done == total:
             rate = done / max(now - started, 1e-3)
             left = tqdm.format_interval((total - done) / rate)
-            _log.info("%d of %d %ss, %.2f a second, %s left", done, total, unit, rate, left)
+            count = f"{step}: {done}" if step else done
+            _log.info("%s of %d %ss, %.2f a second, %s left", count, total, unit, rate, left)
             logged = now
