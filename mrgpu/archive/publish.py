@@ -39,6 +39,7 @@ def publish(ledger: Ledger, wanted: Wanted, threads: int, pool: Pool | None = No
     with local_pool(["cpu"], threads) as own:
         eyes.register(pool or own)
     ledger.set_fact("published", "")
+    conflicts = 0
     with (
         _sparing_edits(ledger, ledger.out / MANIFEST),
         Report(ledger.out, ledger.record, reviews, wanted, threads) as report,
@@ -55,9 +56,12 @@ def publish(ledger: Ledger, wanted: Wanted, threads: int, pool: Pool | None = No
                 table["images"].write(map(tables.image_row, entries))
                 table["lesions"].write(tables.lesion_rows(eye, entries))
                 table["eyes"].write([rows.eye_row(eye)])
+                conflicts += len(eye.side_conflicts)
                 report.add(eye, entries, compared.get((eye.eye, eye.visit)))
             for _, both in groupby((eye for eye, _ in graded if eye.patient), lambda e: e.visit):
                 table["patients"].write([rows.patient_row(grade_patient(list(both)))])
+    if conflicts:
+        _log.warning("%d photographs look like the other eye: see eyes.csv", conflicts)
     if not eyes.failures:
         ledger.set_fact("published", _state(ledger, wanted))
 

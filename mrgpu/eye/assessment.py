@@ -42,18 +42,17 @@ def assess_eye(
         charts.append(Chart(fields, landmarks, merged.lesions, merged.outvoted))
         verdicts += [_judge(n, findings[n], merged.support, thresholds) for n, _ in group]
     signs = {sign for found, _ in verdicts for sign in found}
-    unplaced = tuple(_unplaced(findings, layout))
     eye = Eye(
         identity.patient,
         side,
         identity.visit,
         "ungradable",
-        reason="" if charts else "; ".join(dict.fromkeys(each.reason for each in unplaced)),
         mr_score=max((score for _, score in verdicts), default=None),
         assessed=tuple(
             sign for sign in SIGNS if any(_score(finding, sign) is not None for finding in findings)
         ),
-        unplaced=unplaced,
+        unplaced=tuple(_unplaced(findings, layout)),
+        side_conflicts=tuple(f.path for f in findings if side and f.laterality not in (None, side)),
     )
     return grade_eye(eye, charts, (sign for sign in SIGNS if sign in signs))
 

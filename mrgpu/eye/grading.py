@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mrgpu.eye.results import Chart, Eye, EyeLesion, Grade, Patient, Result
+from mrgpu.eye.results import Chart, Eye, EyeLesion, Grade, Patient
 from mrgpu.eye.shapes import interior, polygon_of
 from mrgpu.eye.zones import CELLS, FOVEA_RADIUS_DD, QUADRANTS, Zones, find_zones, locate
 
@@ -100,15 +100,32 @@ def grade_eye(eye: Eye, charts: Iterable[Chart], signs: Iterable[str]) -> Eye:
         for chart in charts
     )
     found = tuple(signs)
-    result: Result = "signs_found" if found else "no_signs" if located else "ungradable"
     grades = worst([grade_chart(chart, eye.assessed) for chart in located])
-    return replace(eye, result=result, signs=found, grades=grades, charts=located)
+    eye = replace(eye, signs=found, grades=grades, charts=located)
+    if not located:
+        reasons = dict.fromkeys(each.reason for each in eye.unplaced)
+        return replace(eye, result="ungradable", reason="; ".join(reasons))
+    taken, used = len(eye.paths), sum(len(chart.fields) for chart in located)
+    reason = f"only {used} of {taken} photographs could be graded" if used < taken else ""
+    # Failed takes beside a clear view of the macula are retakes. Without one, they were the view.
+    if found or not reason or any(map(_shows_macula, located)):
+        return replace(eye, result="signs_found" if found else "no_signs", reason=reason)
+    grades = {n: g if g.level != 0 or g.seen else Grade(NOT_SEEN) for n, g in grades.items()}
+    reason += ", and the macula was not seen"
+    return replace(eye, result="ungradable", reason=reason, grades=grades)
+
+
+def _shows_macula(chart: Chart) -> bool:
+    if not (zones := find_zones(chart.landmarks)):
+        return False
+    shown, whole = zones.coverage(field.seen for field in chart.fields)
+    return _total(shown[:2]) >= MIN_SEEN_CENTER * _total(whole[:2])
 
 
 def grade_patient(eyes: Sequence[Eye]) -> Patient:
     """From one patient's eyes at one visit. One clear eye does not clear an ungradable one."""
     signs = tuple(dict.fromkeys(sign for eye in eyes for sign in eye.signs))
-    unknown = [f"the {eye.eye or 'unnamed'} eye is ungradable" for eye in eyes if not eye.charts]
+    unknown = any(eye.result == "ungradable" for eye in eyes)
     graded = any(eye.charts for eye in eyes)
     # Photographs of an unknown side were joined to nothing, so their lesions were never added up.
     apart = any(eye.unplaced or (len(eyes) > 1 and not eye.eye) for eye in eyes)
@@ -116,7 +133,7 @@ def grade_patient(eyes: Sequence[Eye]) -> Patient:
         patient=eyes[0].patient,
         visit=eyes[0].visit,
         result="signs_found" if signs else "ungradable" if unknown else "no_signs",
-        reason="; ".join(unknown),
+        reason="; ".join(remark for eye in eyes for remark in _remarks(eye)),
         signs=signs,
         mr_score=max((eye.mr_score for eye in eyes if eye.mr_score is not None), default=None),
         eyes=tuple(eye.eye for eye in eyes),
@@ -124,6 +141,16 @@ def grade_patient(eyes: Sequence[Eye]) -> Patient:
         grades=_of_both_eyes(eyes),
         reviewed=any(eye.reviewed for eye in eyes),
     )
+
+
+def _remarks(eye: Eye) -> Iterator[str]:
+    name = f"the {eye.eye or 'unnamed'} eye"
+    if eye.result == "ungradable":
+        yield f"{name} is ungradable"
+    elif eye.reason:
+        yield f"of {name}, {eye.reason}"
+    if eye.side_conflicts:
+        yield f"a photograph of {name} looks like the other eye"
 
 
 def _of_both_eyes(eyes: Sequence[Eye]) -> dict[str, Grade]:

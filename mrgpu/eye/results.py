@@ -120,7 +120,8 @@ class Eye:
     """One eye at one visit. `eye` is "left", "right" or "". `assessed` are the signs looked for.
 
     `charts[0]` is the main chart. Any others hold photographs that could not be joined to it, and
-    each grade is then the worst of any chart. An ungradable eye has no charts and no grades.
+    each grade is then the worst of any chart. With no gradable photograph there are no charts and
+    no grades. `side_conflicts` are the photographs whose disc lies as in the other eye.
     """
 
     patient: str
@@ -135,6 +136,7 @@ class Eye:
     charts: tuple[Chart, ...] = ()
     unplaced: tuple[Unplaced, ...] = ()
     reviewed: bool = False
+    side_conflicts: tuple[str, ...] = ()
 
     @property
     def lower_bound(self) -> bool:

@@ -46,6 +46,7 @@ def eye_row(eye: Eye) -> Row:
         **_result_cells(eye),
         "photographs": eye.paths,
         "not_placed": _reasons(eye.unplaced),
+        "side_conflicts": eye.side_conflicts,
     }
 
 

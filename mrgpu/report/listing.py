@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -42,7 +42,7 @@ class Listing:
             result,
             wording.signs_of(eye),
             eye.mr_score and round(eye.mr_score, 6),
-            eye.reason or _left_out(eye, entries),
+            "; ".join(filter(None, _notes(eye, entries))),
             eye.reviewed,
             [entry.finding.path for entry in entries],
             *(_grade_cell(name, eye.grades[name]) if eye.grades else None for name in _GRADES),
@@ -66,6 +66,12 @@ class Listing:
 
 def _grade_cell(name: str, grade: Grade) -> tuple[str, float | None, str]:
     return grade.category, grade.value and round(grade.value, 3), wording.measurement(name, grade)
+
+
+def _notes(eye: Eye, entries: Sequence[Entry]) -> Iterator[str]:
+    yield eye.reason if eye.result == "ungradable" else _left_out(eye, entries)
+    if eye.side_conflicts:
+        yield "Check the side: a photograph looks like the other eye"
 
 
 def _left_out(eye: Eye, entries: Sequence[Entry]) -> str:

@@ -132,6 +132,31 @@ def test_an_ungradable_eye_is_never_clear():
     assert grade_patient([bad, graded(spot(300, 300))]).result == "signs_found"
 
 
+@pytest.mark.parametrize("away", [{"fovea_x": None}, {"field_outline": circle(800, 400, 300)}])
+def test_one_clear_photograph_among_failed_ones_clears_an_eye_only_if_it_shows_the_macula(away):
+    def among_failed(*lesions, **fields):
+        return assess_eye([entry(lesions, **fields), ungradable(), ungradable()], None, THRESHOLDS)
+
+    retaken = among_failed()
+    assert (retaken.result, retaken.reason) == (
+        "no_signs",
+        "only 1 of 3 photographs could be graded",
+    )
+    assert "only 1 of 3" in grade_patient([retaken]).reason
+    row = rows.eye_row(missed := among_failed(**away))
+    assert (row["result"], row["hemorrhage_count"]) == ("ungradable", None)
+    assert "macula was not seen" in row["reason"]
+    assert grade_patient([missed, graded(eye="left")]).result == "ungradable"
+    assert among_failed(spot(700, 400), **away).result == "signs_found"
+
+
+def test_a_stated_side_that_the_photograph_contradicts_is_kept_and_flagged():
+    row = rows.eye_row(eye := graded(laterality="left"))
+    assert (row["eye"], row["side_conflicts"]) == ("right", ("a.jpg",))
+    assert "looks like the other eye" in grade_patient([eye]).reason
+    assert graded(laterality="right").side_conflicts == graded().side_conflicts == ()
+
+
 def test_a_patient_is_not_clear_where_one_eye_was_not_seen():
     clear, bad = graded(), assess_eye([ungradable(eye="left")], None, THRESHOLDS)
     row = rows.patient_row(grade_patient([bad, clear]))
