@@ -9,8 +9,9 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL.JpegImagePlugin import JpegImageFile
 
 from mrgpu.errors import UnreadableImageError
 
@@ -63,13 +64,14 @@ def read_header(path: Path) -> "Dataset":
 
 def read_pixels(path: Path) -> NDArray[Any]:
     """The one frame, as RGB or grey, in the depth that it was stored in."""
-    from pydicom import dcmread
+    from pydicom import dcmread, uid
     from pydicom.pixels.processing import apply_color_lut
     from pydicom.pixels.utils import pixel_array
 
     try:
         data = dcmread(path)  # Given a path, `pixel_array` cannot read a deflated file.
-        array = pixel_array(data, **_jpeg_options(data))
+        is_jpeg = data.file_meta.TransferSyntaxUID in (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit)
+        array = _decode_jpeg(data) if is_jpeg and data.BitsStored <= 8 else pixel_array(data)
         if data.PhotometricInterpretation == "PALETTE COLOR":
             return apply_color_lut(array, data)
     except Exception as error:  # Each of pydicom's decoders has its own kinds.
@@ -78,18 +80,20 @@ def read_pixels(path: Path) -> NDArray[Any]:
     return array
 
 
-def _jpeg_options(data: "Dataset") -> dict[str, Any]:
-    """The JPEG stream overrules the header, which pydicom would apply to it a second time.
+def _decode_jpeg(data: "Dataset") -> NDArray[Any]:
+    """The stream overrules the header, which is often wrong, and which pydicom would apply to
+    colors that are RGB already. Only a stream that is silent on its colors follows the header."""
+    from pydicom.encaps import get_frame
 
-    Pillow always interleaves the colors, and has made them RGB already if Adobe's marker is there.
-    """
-    from pydicom import encaps, uid
-
-    if data.file_meta.TransferSyntaxUID not in (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit):
-        return {}
-    with Image.open(io.BytesIO(encaps.get_frame(data.PixelData, 0, number_of_frames=1))) as jpeg:
-        is_rgb = "adobe_transform" in jpeg.info
-    return {"decoding_plugin": "pillow", "planar_configuration": 0, "raw": is_rgb}
+    stream = io.BytesIO(get_frame(data.PixelData, 0, number_of_frames=1))
+    with JpegImageFile(stream) as jpeg:
+        if jpeg.size != (data.Columns, data.Rows):
+            raise ValueError("their size is not the header's")
+        says = "jfif" in jpeg.info or "adobe_transform" in jpeg.info
+        says |= any(name == ord("R") or h * v > 1 for name, h, v, _ in jpeg.layer)
+        if not says and data.PhotometricInterpretation == "RGB":
+            jpeg.draft("YCbCr", None)  # which is to say, no conversion
+        return np.asarray(jpeg)
 
 
 def read_subject(path: Path, key: bytes) -> Subject:

@@ -11,13 +11,22 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageFile, ImageOps, TiffImagePlugin, UnidentifiedImageError
+from PIL import (
+    ExifTags,
+    Image,
+    ImageFile,
+    ImageOps,
+    ImageSequence,
+    TiffImagePlugin,
+    UnidentifiedImageError,
+)
 
 from mrgpu import dicom
 from mrgpu.errors import MrgpuError, UnreadableImageError
@@ -28,6 +37,7 @@ Source = str | os.PathLike[str] | NDArray[Any]
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "PPM", "JPEG2000", "GIF")
 MAX_PIXELS = 200_000_000
 
+_THUMBNAIL = 256  # pixels. A larger TIFF page is one only if its type says "reduced".
 _TOO_LARGE = f"over the limit of {MAX_PIXELS // 10**6} megapixels"
 _DAMAGE = (OSError, ValueError, SyntaxError, EOFError, struct.error, cv2.error)
 
@@ -126,7 +136,27 @@ def _explained() -> Iterator[None]:
 def _open(path: Path) -> Iterator[ImageFile.ImageFile]:
     with Image.open(path, formats=FORMATS) as image:
         _check_size(*image.size)
+        if _has_more_pictures(image):
+            raise UnreadableImageError("it holds several pictures: save each as a file of its own")
         yield image
+
+
+def _has_more_pictures(image: ImageFile.ImageFile) -> bool:
+    """Beside thumbnails, which cameras add to TIFF and JPEG files."""
+    if image.format == "MPO" or not getattr(image, "is_animated", False):
+        return False
+    if not isinstance(image, TiffImagePlugin.TiffImageFile):
+        return True
+    try:
+        more = any(
+            max(page.size) > _THUMBNAIL
+            and not image.tag_v2.get(ExifTags.Base.NewSubfileType, 0) & 1
+            for page in islice(ImageSequence.Iterator(image), 1, None)
+        )
+    except (TypeError, KeyError) as error:
+        raise UnreadableImageError("a page after the first is damaged") from error
+    image.seek(0)
+    return more
 
 
 def _check_size(width: int, height: int) -> None:

@@ -4,7 +4,9 @@ import zlib
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
+from pydicom.encaps import encapsulate
 
 from mrgpu.errors import MrgpuError, UnreadableImageError
 from mrgpu.read import read_mask, read_photograph
@@ -62,10 +64,38 @@ def test_dicom_keeps_its_colors_however_it_was_packed(layout, tags, tmp_path):
     assert np.abs(photograph.pixels - PIXELS.astype(float)).mean() < 2
 
 
+@pytest.mark.parametrize("kind", ["YCbCr", "named RGB", "numbered RGB"])
+def test_a_dicom_jpeg_without_markers_keeps_its_colors(kind, tmp_path):
+    Image.fromarray(PIXELS).save(tmp_path / "a.jpg", quality=95, keep_rgb="RGB" in kind)
+    stream = (tmp_path / "a.jpg").read_bytes()
+    stream = stream[:2] + stream[4 + int.from_bytes(stream[4:6]) :]  # JFIF's or Adobe's
+    if kind == "numbered RGB":
+        stream = stream.replace(b"R\x11\0G\x11\0B", b"\1\x11\0\2\x11\0\3", 1)
+        stream = stream.replace(b"R\0G\0B", b"\1\0\2\0\3", 1)
+    tags = {"PixelData": encapsulate([stream]), "PhotometricInterpretation": "RGB"}
+    photograph = read_photograph(write_dicom(tmp_path / "a.dcm", PIXELS, "jpeg", **tags))
+    assert np.abs(photograph.pixels - PIXELS.astype(float)).mean() < 2
+
+
 @pytest.mark.parametrize("frames", [2, [1, 1]])
 def test_a_dicom_series_is_refused(frames, tmp_path):
     with pytest.raises(UnreadableImageError, match="not one photograph"):
         read_photograph(write_dicom(tmp_path / "a.dcm", PIXELS, NumberOfFrames=frames))
+
+
+@pytest.mark.parametrize("suffix", ["tif", "png", "webp"])
+def test_a_file_of_several_pictures_is_refused(suffix, tmp_path):
+    first, second = map(Image.fromarray, (PIXELS, PIXELS[::-1]))
+    first.save(tmp_path / f"a.{suffix}", save_all=True, append_images=[second])
+    with pytest.raises(UnreadableImageError, match="several pictures"):
+        read_photograph(tmp_path / f"a.{suffix}")
+
+
+@pytest.mark.parametrize(("page", "kind"), [(PIXELS[::4, ::4], 0), (PIXELS[20:, 20:], 1)])
+def test_a_thumbnail_is_no_second_picture(page, kind, tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", PIXELS)
+    tifffile.imwrite(tmp_path / "a.tif", page, append=True, subfiletype=kind)
+    assert np.array_equal(read_photograph(tmp_path / "a.tif").pixels, PIXELS)
 
 
 def save(path):
