@@ -71,9 +71,9 @@ class Table:
 
 
 @contextmanager
-def open_table(path: Path, name: str) -> Iterator[Table]:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        yield Table(file, COLUMNS[name])
+def open_table(path: Path, columns: Iterable[str]) -> Iterator[Table]:
+    with path.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file:
+        yield Table(file, columns)
         file.flush()
         os.fsync(file.fileno())
 

@@ -106,7 +106,10 @@ def _new_tables(ledger: Ledger) -> Iterator[Mapping[str, tables.Table]]:
 
         sources = {name: part(f"{name}.csv") for name in tables.COLUMNS}
         with ExitStack() as writing:
-            opened = {n: writing.enter_context(tables.open_table(p, n)) for n, p in sources.items()}
+            opened = {
+                n: writing.enter_context(tables.open_table(p, tables.COLUMNS[n]))
+                for n, p in sources.items()
+            }
             yield opened
         if ledger.fact("parquet"):
             for name, table in opened.items():

@@ -18,9 +18,13 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def add_threads_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--threads", type=positive, metavar="N", help="default: all cores")
+
+
 def add_device_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", choices=options.DEVICES, default="auto")
-    parser.add_argument("--threads", type=positive, metavar="N", help="default: all cores")
+    add_threads_option(parser)
 
 
 def add_screener_options(parser: argparse.ArgumentParser) -> None:

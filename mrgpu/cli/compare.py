@@ -1,6 +1,7 @@
 """Compare two visits of one eye: which lesions are new, persisting or resolved."""
 
 import argparse
+import logging
 from pathlib import Path
 
 from mrgpu.cli.arguments import add_screener_options, open_screener
@@ -20,8 +21,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     """Exits 1 if some photograph had to be left out."""
-    import logging
-
     from PIL import Image
 
     from mrgpu.eye import rows
@@ -49,9 +48,9 @@ def run(arguments: argparse.Namespace) -> int:
     if change.reason:
         raise MrgpuError(change.reason)
     arguments.out.mkdir(parents=True, exist_ok=True)
-    with open_table(summary, summary.stem) as table:
+    with open_table(summary, rows.CHANGE_COLUMNS) as table:
         table.write([rows.change_row(change)])
-    with open_table(lesions, lesions.stem) as table:
+    with open_table(lesions, rows.LESION_CHANGE_COLUMNS) as table:
         table.write(rows.lesion_change_rows(change))
     Image.fromarray(draw_change(change, degrees)).save(picture, quality=92)
     for each in change.left_out:

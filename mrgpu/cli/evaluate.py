@@ -1,20 +1,18 @@
 """Measure a model on labelled photographs, or cross-validate training on them."""
 
 import argparse
-import importlib.util
 import math
 import tempfile
 from pathlib import Path
 
-from mrgpu.cli.arguments import add_device_options, positive
-from mrgpu.cli.train import add_color_option, palette_of, whole
+from mrgpu.cli.arguments import positive
+from mrgpu.cli.training_arguments import add_training_options, check_steps, palette_of, whole
 from mrgpu.errors import MrgpuError
 from mrgpu.evaluation.plan import DESIGNS, FOLDS, Plan
 from mrgpu.parallel import limit_libraries
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("manifest", type=Path, metavar="MANIFEST")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     parser.add_argument(
         "--model",
@@ -59,9 +57,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="also test on N simulated photographs made from each healthy eye",
     )
-    parser.add_argument("--seed", type=whole, default=0, metavar="N")
-    add_color_option(parser)
-    add_device_options(parser)
+    add_training_options(parser)
 
 
 def _share(text: str) -> float:
@@ -81,8 +77,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise MrgpuError(f"--folds goes with k-fold: the {design} design sets its own folds")
     if arguments.steps and not design:
         raise MrgpuError("--steps goes with --cross-validate: a fixed model is not trained")
-    if arguments.steps and not importlib.util.find_spec("torch"):
-        raise MrgpuError("--steps needs the train extra: pip install '.[train]'")
+    check_steps(arguments.steps)
 
     from mrgpu.evaluation.designs import split
     from mrgpu.evaluation.run import claim, evaluate, refit

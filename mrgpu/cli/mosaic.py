@@ -1,10 +1,11 @@
 """Join overlapping photographs of one eye into one picture."""
 
 import argparse
+import logging
 from pathlib import Path
 from typing import Any
 
-from mrgpu.cli.arguments import positive
+from mrgpu.cli.arguments import add_threads_option
 from mrgpu.errors import MrgpuError
 from mrgpu.parallel import limit_libraries
 
@@ -17,13 +18,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, required=True, metavar="FILE", help="a PNG, JPEG or TIFF file"
     )
-    parser.add_argument("--threads", type=positive, metavar="N", help="default: all cores")
+    add_threads_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     """Exits 1 if the mosaic lacks some of the photographs."""
-    import logging
-
     from PIL import Image
 
     from mrgpu.device import thread_budget
@@ -48,12 +47,9 @@ def run(arguments: argparse.Namespace) -> int:
     views = [Reading(files[number]).view() for number in placed]
     mosaic = blend(views, list(placed.values()), _LONGEST, threads)
     out.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(mosaic.pixels).save(out, compress_level=1, **_jpeg_options(out))
+    options: dict[str, Any] = {"quality": 95} if out.suffix.lower() in (".jpg", ".jpeg") else {}
+    Image.fromarray(mosaic.pixels).save(out, compress_level=1, **options)
     for line in left_out:
         logging.getLogger(__name__).warning("left out %s", line)
     print(f"{len(placed)} of {len(files)} photographs joined in {out}")
     return 1 if left_out else 0
-
-
-def _jpeg_options(out: Path) -> dict[str, Any]:
-    return {"quality": 95} if out.suffix.lower() in (".jpg", ".jpeg") else {}

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from mrgpu.cli.arguments import positive
+from mrgpu.cli.arguments import add_threads_option, positive
 
 _PAGES = 1000  # Each is about 300 kB a photograph, so a whole archive's are written only if asked.
 
@@ -35,7 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="keep these exported decisions with the run, regrade, and write labels for training",
     )
-    parser.add_argument("--threads", type=positive, metavar="N", help="default: all cores")
+    add_threads_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

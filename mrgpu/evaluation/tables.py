@@ -1,6 +1,5 @@
 """The evaluation's tables: the papers' own, one for each photograph, and a summary to print."""
 
-import csv
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from mrgpu.evaluation.curves import ratio
 from mrgpu.evaluation.located import UNIT
 from mrgpu.evaluation.results import FUSED, Result
 from mrgpu.fusion import SIGNS
-from mrgpu.tables import cell
+from mrgpu.tables import open_table
 
 TABLES = ("photographs.csv", "folds.csv", "stages.csv", "operating_points.csv")
 
@@ -23,14 +22,9 @@ _Row = dict[str, Any]
 def write_tables(results: Sequence[Result], metrics: Figures, out: Path) -> None:
     tables = map(_photograph, results), _folds(results), _stages(metrics), _points(metrics)
     for name, table in zip(TABLES, tables, strict=True):
-        rows = list(table)
-        columns = list({column: None for row in rows for column in row})
-        with (out / name).open(
-            "w", newline="", encoding="utf-8", errors="backslashreplace"
-        ) as file:
-            writer = csv.writer(file)
-            writer.writerow(columns)
-            writer.writerows([cell(row.get(column)) for column in columns] for row in rows)
+        if rows := list(table):
+            with open_table(out / name, {column: None for row in rows for column in row}) as file:
+                file.write(rows)
 
 
 def headline(metrics: Figures) -> str:
@@ -61,6 +55,8 @@ def _text(values: Figures, key: str) -> str | None:
     if values.get(key) is None:
         return None
     low, high = values[f"{key}_ci"]
+    if low == high:  # Resampling a few flawless results gives flawless results.
+        return f"{values[key]:.3f} (no interval)"
     return f"{values[key]:.3f} ({low:.3f} to {high:.3f})"
 
 
@@ -123,6 +119,8 @@ def _points(metrics: Figures) -> Iterator[_Row]:
     """Table 1 of the 2017 paper."""
     for row, own in _variants(metrics):
         for point, decided in own.get("operating_points", {}).items():
+            if not (decided["positives_flagged"]["of"] or decided["negatives_flagged"]["of"]):
+                continue
             yield {
                 **row,
                 "operating_point": point,

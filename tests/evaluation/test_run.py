@@ -102,7 +102,12 @@ def test_tables_and_plots(fixed):
     assert (black["status"], black["patient"], black["fused_score"]) == ("ungradable", "'=1+1", "")
     assert {row["lesions"] for row in table(out / "folds.csv")} == {"6"}
     assert len(table(out / "stages.csv")) == 5 + 3 + 3 + 3
-    assert table(out / "operating_points.csv")[-1]["sign"] == "fused"
+    points = table(out / "operating_points.csv")
+    assert (
+        next(row["image_auc"] for row in points if row["stage"] == "default")
+        == "1.000 (no interval)"
+    )
+    assert {row["sign"] for row in points} == {"hemorrhage", "fused"}
     assert all(cv2.imread(str(out / name)).std() > 10 for name in PLOTS)
     assert not [path for path in out.iterdir() if path.is_dir()]
 

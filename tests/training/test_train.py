@@ -1,5 +1,7 @@
 """`mrgpu train`, on simulated blots over the demo photograph."""
 
+import sys
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -44,6 +46,8 @@ def test_training_learns_the_labelled_sign_and_keeps_the_others(folder, monkeypa
     finding = Screener(folder / "model.npz", "cpu", threads=1).analyze(folder / "2.jpg")
     assert 20 <= finding.hemorrhage_count <= 30
 
+    assert "specific thresholds: hemorrhage 0." in capsys.readouterr().out
+
     assert train(folder, "model.npz") == 2
     assert "--overwrite" in capsys.readouterr().err
 
@@ -61,6 +65,13 @@ def test_fine_tuning_changes_only_the_heads_with_labels(folder):
     assert not np.array_equal(before.logits("hemorrhage"), after.logits("hemorrhage"))
     for head in ("whitening", "white_vessel", "vessels"):
         np.testing.assert_array_equal(before.logits(head), after.logits(head))
+
+
+@pytest.mark.parametrize("command", [["train"], ["evaluate", "--cross-validate=k-fold"]])
+def test_steps_without_pytorch_are_refused_at_once(command, tmp_path, monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    assert main([*command, "labels.csv", "--out", str(tmp_path / "new"), "--steps=1"]) == 2
+    assert "train extra" in capsys.readouterr().err
 
 
 def test_labels_on_lesions_alone_and_a_black_frame_refit_nothing(folder, caplog):
