@@ -70,11 +70,13 @@ def read_manifest(path: str | os.PathLike[str], labels: Collection[str] = ()) ->
     refuse(problems)
     if unused := [name for name in names if name not in ("image", *_IDENTITY, *labels)]:
         _log.warning("these columns of %s are not used: %s", path, ", ".join(unused))
-    if "patient" in names and (lines := [row.line for row in rows if not row.patient]):
-        _log.warning(
-            "%s names no patient on %d lines, from line %d: they are joined to no other row",
-            *(path, len(lines), lines[0]),
-        )
+    for name in ("patient", "visit"):  # People leave a cell empty to mean "as above".
+        lines = [row.line for row in rows if not getattr(row, name)]
+        if 0 < len(lines) < len(rows):
+            _log.warning(
+                "%s, line %d: the %s is unknown, not that of the line above (%d such lines in all)",
+                *(path, lines[0], name, len(lines)),
+            )
     return rows
 
 

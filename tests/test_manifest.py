@@ -91,10 +91,14 @@ def test_a_file_is_found_in_another_letter_case_as_on_windows(tmp_path):
     assert [row.image.exists() for row in read_manifest(tmp_path / "m.csv")] == [True, False]
 
 
-def test_unknown_patients_are_not_one_patient(tmp_path, caplog):
+def test_unknown_patients_are_not_one_patient(tmp_path):
     rows = read(tmp_path / "m.csv", "image,patient\na.jpg,Unknown\nb.jpg,?\nc.jpg,-\n")
     assert [patient for _, patient, *_ in rows] == ["", "", ""]
-    assert "no patient on 3 lines, from line 2" in caplog.text
+
+
+def test_a_cell_left_empty_for_ditto_is_pointed_out(tmp_path, caplog):
+    assert read(tmp_path / "m.csv", "image,patient,visit\na,1,day 1\nb,1,\n")[1][3] == ""
+    assert len(caplog.messages) == 1 and "line 3: the visit is unknown" in caplog.text
 
 
 @pytest.mark.parametrize(

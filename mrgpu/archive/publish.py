@@ -61,7 +61,7 @@ def publish(ledger: Ledger, wanted: Wanted, threads: int, pool: Pool | None = No
             for _, both in groupby((eye for eye, _ in graded if eye.patient), lambda e: e.visit):
                 table["patients"].write([rows.patient_row(grade_patient(list(both)))])
     if conflicts:
-        _log.warning("%d photographs look like the other eye: see eyes.csv", conflicts)
+        _log.warning("photographs that look like the other eye: %d, named in eyes.csv", conflicts)
     if not eyes.failures:
         ledger.set_fact("published", _state(ledger, wanted))
 

@@ -28,10 +28,11 @@ def run(arguments: argparse.Namespace) -> int:
     sample = gradable_sample(screener, paths, _SAMPLE)
     speed = measure_throughput(screener, sample, arguments.seconds)
     hours = _ARCHIVE * speed.in_batch / 3600
+    source = arguments.folder or "the demo: name a folder to time your camera's"
     print(
         f"Hardware       {describe_hardware(screener)}\n"
         f"Method         {arguments.method}, from file to finding\n"
-        f"Photographs    {len(sample)} of {len(paths)}\n"
+        f"Photographs    {len(sample)} of {len(paths)}, from {source}\n"
         f"One at a time  {speed.alone:.3f} s each\n"
         f"In a batch     {1 / speed.in_batch:.2f} a second, or {_ARCHIVE:,} in {hours:.1f} hours"
     )

@@ -43,7 +43,7 @@ def write_page(
     compared = change if change and not change.reason else None
     earlier = comparison.earlier if comparison and compared else ()
     at_hand = not gone and all(is_unchanged(entry) for entry in earlier if entry.digest)
-    views = list(draw_views(eye, entries, gone))
+    views = list(draw_views(eye, gone))
     lesions = [lesion for chart in eye.charts for lesion in chart.lesions]
     problems = {each.path: each.reason for each in eye.unplaced}
     write_html(

@@ -12,14 +12,13 @@ from PIL import Image
 
 from mrgpu.errors import MrgpuError
 from mrgpu.eye.change_picture import draw_change
-from mrgpu.eye.mosaic import blend
+from mrgpu.eye.mosaic import blend, read_views
 from mrgpu.eye.results import Change, Eye, Placement
 from mrgpu.eye.warp import Points, Warp
 from mrgpu.identity import Entry
 from mrgpu.retina.frame import FIELD_DEGREES, View, read_view
 
 _LONGEST = 2400  # pixels
-_DISCS_ACROSS = 9  # A field wider than this, such as a ready-made mosaic, gets more pixels.
 _MIN_REDNESS = 1.25  # red over blue: about 1 for paper and screens
 
 
@@ -44,11 +43,11 @@ class Comparison:
     earlier: Sequence[Entry]
 
 
-def draw_views(eye: Eye, entries: Sequence[Entry], gone: Collection[int]) -> Iterator[Picture]:
+def draw_views(eye: Eye, gone: Collection[int]) -> Iterator[Picture]:
     """Each chart's mosaic, then its photographs one by one."""
     for number, chart in enumerate(eye.charts):
         fields = [field for field in chart.fields if field.photograph not in gone]
-        views = [_read(entries[field.photograph]) for field in fields]
+        views = read_views(fields, None)
         if len(fields) > 1:
             yield _draw(number, fields, views)
         for field, view in sorted(zip(fields, views, strict=True), key=lambda p: p[0].photograph):
@@ -72,12 +71,6 @@ def draw_ungradable(entry: Entry) -> str:
 
 def draw_comparison(change: Change) -> str:
     return _address(draw_change(change))
-
-
-def _read(entry: Entry) -> View:
-    finding = entry.finding
-    discs = np.ptp(finding.field_outline, axis=0).max() / finding.disc_diameter_px
-    return read_view(entry.file, FIELD_DEGREES * float(np.clip(discs / _DISCS_ACROSS, 1, 2.5)))
 
 
 def _draw(chart: int, fields: Sequence[Placement], views: Sequence[View]) -> Picture:

@@ -25,6 +25,12 @@ def test_the_count_is_within_a_tenth_of_the_truth(screener, photographed):
     assert eye.grades["hemorrhages"].value == pytest.approx(truth, rel=0.1)
 
 
+def test_a_score_is_made_of_its_lesions_odds(screener, photographed):
+    finding = screener.analyze(photographed[0][0])
+    odds = sum(lesion.odds for lesion in finding.lesions if lesion.kind == "hemorrhage")
+    assert 0 < finding.hemorrhage_score == pytest.approx(odds / (odds + 1))
+
+
 def test_two_views_of_an_unchanged_eye_show_little_change(photographed, tmp_path, capsys):
     command = ["compare", *map(str, photographed[0][:2]), "--out", str(tmp_path), "--threads", "1"]
     assert main(command) == 0
