@@ -22,18 +22,17 @@ from mrgpu_kernels.backend import Backend
 from mrgpu_kernels.language import Array
 from mrgpu_kernels.shapes import AREA, X, Y
 
+_VESSELS = "vessels"
 _OUTLINE_ERROR = 0.7  # working pixels
 
 
-def describe(path: str, examination: Examination) -> Finding:
+def describe(path: str, examination: Examination, keep_maps: bool = True) -> Finding:
     retina, detections, verdict = examination.retina, examination.detections, examination.verdict
     frame = retina.view.frame
     landmarks = retina.shared(find_landmarks)
     disc, fovea = (_point(frame, point) for point in (landmarks.disc, landmarks.fovea))
     scores = {sign: detection.score for sign, detection in detections.items()}
     counts = {sign: len(detection.blobs) for sign, detection in detections.items()}
-    planes = {sign: detection.map for sign, detection in detections.items()}
-    planes["vessels"] = retina.shared(vessel_map)
     return Finding(
         path=path,
         status="ok",
@@ -60,8 +59,21 @@ def describe(path: str, examination: Examination) -> Finding:
         ),
         field_outline=_outline(frame, retina.view.mask, (0, 0), 3),
         lit_outlines=tuple(_in_photograph(frame, edge) for edge in lit_outlines(retina)),
-        maps=Maps({n: partial(_restore, retina.backend, frame, p) for n, p in planes.items()}),
+        maps=maps_of(examination) if keep_maps else Maps(),
     )
+
+
+def map_names(examination: Examination) -> list[str]:
+    return [*examination.detections, _VESSELS]
+
+
+def maps_of(examination: Examination) -> Maps:
+    """These hold on to their working planes, and to nothing else of the examination."""
+    retina = examination.retina
+    planes = {sign: detection.map for sign, detection in examination.detections.items()}
+    planes[_VESSELS] = retina.shared(vessel_map)
+    restore = partial(_restore, retina.backend, retina.view.frame)
+    return Maps({name: partial(restore, plane) for name, plane in planes.items()})
 
 
 def _point(frame: Frame, point: tuple[float, float] | None) -> list[Any]:

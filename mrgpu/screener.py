@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from mrgpu import options
-from mrgpu.describe import describe
+from mrgpu.describe import describe, map_names, maps_of
 from mrgpu.device import open_backend, thread_budget
 from mrgpu.errors import UngradableError, UnreadableImageError
 from mrgpu.finding import Finding, Maps
@@ -65,15 +65,16 @@ class Screener:
         pipeline = self.batch_pipeline
 
         @lru_cache(maxsize=1)
-        def maps_of(path: str) -> Maps:
-            return describe(path, pipeline.examine(path)).maps
+        def again(path: str) -> Maps:
+            return maps_of(pipeline.examine(path))
 
         def screen(source: Source) -> Finding:
-            finding = analyze(pipeline, source)[0]
-            if not finding.path:
+            is_array = isinstance(source, np.ndarray)
+            finding, examination = analyze(pipeline, source, keep_maps=is_array)
+            if is_array or not examination:
                 return finding
             path = str(Path(finding.path).absolute())
-            makers = {name: partial(lambda n: maps_of(path)[n], name) for name in finding.maps}
+            makers = {n: partial(lambda name: again(path)[name], n) for n in map_names(examination)}
             return replace(finding, maps=Maps(makers))
 
         return ordered_map(screen, photographs, self.threads)
@@ -91,12 +92,14 @@ class Screener:
         return self._for_one
 
 
-def analyze(pipeline: Pipeline, source: Source) -> tuple[Finding, Examination | None]:
+def analyze(
+    pipeline: Pipeline, source: Source, keep_maps: bool = True
+) -> tuple[Finding, Examination | None]:
     path = "" if isinstance(source, np.ndarray) else os.fspath(source)
 
     def work() -> tuple[Finding, Examination]:
         examination = pipeline.examine(source)
-        return describe(path, examination), examination
+        return describe(path, examination, keep_maps), examination
 
     try:
         return pipeline.backend.admit(work)
@@ -108,7 +111,7 @@ def analyze(pipeline: Pipeline, source: Source) -> tuple[Finding, Examination | 
         if pipeline.backend.name == "cpu":
             raise
     log.warning("%s does not fit on the GPU, and is screened on the CPU", path or "an array")
-    return analyze(pipeline.on_one_core, source)
+    return analyze(pipeline.on_one_core, source, keep_maps)
 
 
 def _check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:

@@ -23,9 +23,10 @@ from mrgpu_kernels.language import (
     rows,
     workspace,
 )
-from mrgpu_kernels.regions import group, outlines, write_means
+from mrgpu_kernels.regions import group, outlines, write_three_means
 
 _TOGETHER = 3
+_STRIP = 640  # columns whose sums stay in the nearest cache
 
 
 def write_contrasts(
@@ -53,9 +54,8 @@ def write_contrasts(
             backend.run(
                 _contrast, height, planes[plane], *three, columns, counts, *scratch, contrasts
             )
-            for scale in range(_TOGETHER):
-                write_means(backend, regions, contrasts[scale], out, column)
-                column += 1
+            write_three_means(backend, regions, contrasts, out, column)
+            column += _TOGETHER
 
 
 @lru_cache(maxsize=8)
@@ -128,7 +128,8 @@ def _contrast(
         # Nothing is needed from the surround, beyond the row's first and last outline.
         first, end = _whole(columns[y, 0], columns[y, counts[y] - 1] + 1, width)
         left, right = _whole(first - margin, end + margin, width)
-        _blur_down(image, y, taps, left, right, lines)
+        for strip in range(left, right, _STRIP):
+            _blur_down(image, y, taps, strip, min(strip + _STRIP, right), lines)
         for scale in range(_TOGETHER):
             blur_along(lines[scale], taps[scale], radii[scale], first, end, blurred)
             barrier()

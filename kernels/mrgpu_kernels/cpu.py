@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 from numba.core import event
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
-from mrgpu_kernels.backend import Backend
+from mrgpu_kernels.aligned import aligned
+from mrgpu_kernels.backend import Backend, Shape
+from mrgpu_kernels.distance import distance_transform
 from mrgpu_kernels.language import Array, Kernel
 from mrgpu_kernels.network import Network
 
@@ -70,10 +72,11 @@ class CpuBackend(Backend):
     def download(self, array: Array) -> NDArray[Any]:
         return np.asarray(array)
 
-    def distance_transform(self, mask: Array) -> Array:
-        import cv2
+    def empty(self, shape: Shape, dtype: DTypeLike) -> Array:
+        return aligned(shape, dtype)
 
-        return cv2.distanceTransform(mask, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    def distance_transform(self, mask: Array) -> Array:
+        return distance_transform(self, mask)
 
     def load_network(self, network: Network) -> Callable[[Array], Array]:
         from mrgpu_kernels.network_onnx import onnx_runner

@@ -161,6 +161,8 @@ _DIALECT = {
     "leader": _expression("(threadIdx.x == 0)", _cuda_types.bool_),
     "any_lane": _expression("(__syncthreads_or(({}) != 0) != 0)", _cuda_types.bool_),
     "workspace": _Builtin(lambda _scope, _start, row: row),
+    "lowest_bit": _expression("(__ffsll({}) - 1)", _INT),
+    "prefetch": _expression("(void)0", _cuda_types.void),
     "lane_add": _atomic("atomicAdd"),
     "atomic_add": _atomic("atomicAdd"),
     "atomic_min": _atomic("atomicMin"),

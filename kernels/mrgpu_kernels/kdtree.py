@@ -10,12 +10,13 @@ leaves and groups of leaves, so that many boxes are tested at once. A node's lef
 power of two of leaves, and so the numbers of near groups differ only in their low bits.
 """
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from mrgpu_kernels.aligned import aligned
 
 LEAF = 64
 """Rows in a leaf."""
@@ -29,7 +30,6 @@ BOXED = 12
 _SAMPLE = 50_000  # rows from which the components are estimated; any rotation is exact
 _CHUNK = 1 << 12
 _GROUP_SLOTS = GROUP * LEAF
-_CACHE_LINE = 64
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def build_index(points: NDArray[np.floating[Any]], classes: NDArray[np.integer[A
     trees = np.array(
         [[0, first, len(members[0])], [first, second, len(padded[0]) + len(members[1])]], np.int32
     )
-    sketches = _aligned((len(rows) // LEAF, SKETCH, LEAF))
+    sketches = aligned((len(rows) // LEAF, SKETCH, LEAF), np.float32)
     for group, slots in enumerate(rows.reshape(-1, GROUP, LEAF)):
         sketches[group * GROUP : (group + 1) * GROUP] = by_row[slots].transpose(0, 2, 1)
     boxes = _leaf_boxes(sketches, trees)
@@ -126,13 +126,6 @@ def _leaf_boxes(sketches: NDArray[np.float32], trees: NDArray[np.int32]) -> NDAr
     corners = np.stack([sketches[:, :BOXED].min(axis=2), sketches[:, :BOXED].max(axis=2)], axis=1)
     for first, groups, end in trees:
         corners[-(-end // LEAF) : (first + groups) * GROUP] = [[np.inf], [-np.inf]]
-    boxes = _aligned((len(corners) // GROUP, 2, BOXED, GROUP))
+    boxes = aligned((len(corners) // GROUP, 2, BOXED, GROUP), np.float32)
     boxes[:] = corners.reshape(-1, GROUP, 2, BOXED).transpose(0, 2, 3, 1)
     return boxes
-
-
-def _aligned(shape: tuple[int, ...]) -> NDArray[np.float32]:
-    """An empty array in which no vector load straddles two cache lines."""
-    size = 4 * math.prod(shape)
-    spare = np.empty(size + _CACHE_LINE, np.uint8)
-    return spare[-spare.ctypes.data % _CACHE_LINE :][:size].view(np.float32).reshape(shape)

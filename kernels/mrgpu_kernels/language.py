@@ -24,6 +24,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic, is_jitted
 
@@ -150,3 +151,28 @@ def _atomic(operation: str) -> Callable[[Array, int, int], Any]:
 atomic_add = _atomic("add")
 atomic_min = _atomic("min")
 atomic_max = _atomic("max")
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def lowest_bit(_context: Any, _bits: Any) -> Any:
+    """The place of the lowest 1 in a nonzero int64. Walking a mask so spares a branch a bit."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.true_bit)
+
+    return numba.int64(numba.int64), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_context: Any, array: Any, _index: Any) -> Any:
+    """Start to bring an element of a flat array into the CPU's cache. CUDA has no need."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        view = context.make_array(array)(context, builder, arguments[0])
+        address = builder.bitcast(builder.gep(view.data, [arguments[1]]), cgutils.voidptr_t)
+        values = [address, *map(cgutils.int32_t, (0, 3, 1))]  # to read, soon, as data
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(function, values)
+
+    return numba.void(array, numba.intp), generate

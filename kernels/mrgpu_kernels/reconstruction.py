@@ -31,12 +31,13 @@ def reconstruct(backend: Backend, seed: Array, limit: Array) -> Array:
     height = limit.shape[0]
     # The round in which each row last rose. Rows that have come to rest cost nothing.
     changed = backend.zeros(height, np.int32)
-    turn = 0
+    turn = -1
     while True:
         for _ in range(_ROUNDS_PER_CHECK):
-            backend.run(_sweep_along, height, seed, limit, changed, turn)
             turn += 1
+            # Across goes first: it is far cheaper, and leaves less to carry along.
             backend.run(_sweep_across, -(-height // _BAND), seed, limit, changed, turn)
+            backend.run(_sweep_along, height, seed, limit, changed, turn)
         if backend.download(changed).max() < turn:  # Host synchronization.
             return seed
 
@@ -142,9 +143,12 @@ def _erode(start: int, stop: int, image: Array, out: Array) -> None:
     for y in rows(start, stop):
         above, line = image[max(y - 1, 0)], image[y]
         below = image[min(y + 1, i32(image.shape[0]) - 1)]
-        for x in lanes(last + 1):
-            beside = min(line[at(max(x - 1, 0))], line[at(min(x + 1, last))])
-            out[y, x] = min(line[x], above[x], below[x], beside)
+        for x in lanes(last - 1):
+            beside = min(line[x], line[at(x + 2)])
+            out[y, at(x + 1)] = min(line[at(x + 1)], above[at(x + 1)], below[at(x + 1)], beside)
+        if leader():
+            out[y, 0] = min(line[0], above[0], below[0], line[min(1, last)])
+            out[y, last] = min(line[last], above[last], below[last], line[max(last - 1, 0)])
 
 
 @kernel

@@ -19,13 +19,14 @@ from mrgpu_kernels.language import (
     lane_add,
     lanes,
     leader,
+    lowest_bit,
     rows,
 )
 
 STEPS = 1024
 """Values are rounded to this many steps a unit before they are summed."""
 
-_SEGMENT = 64  # pixels of a row in which one lane looks for runs
+_SEGMENT = 64  # pixels of a row in which one lane looks for runs, a bit for each
 
 
 @dataclass(frozen=True)
@@ -66,11 +67,29 @@ def write_means(backend: Backend, regions: Regions, plane: Array, out: Array, co
     backend.run(_mean, regions.count, regions.ends, regions.pixels, flat, sums, out, column)
 
 
+def write_three_means(
+    backend: Backend, regions: Regions, planes: Array, out: Array, column: int
+) -> None:
+    """`write_means` for three planes and columns, in one walk over the pixels."""
+    sums = backend.empty((regions.count, 3), np.int64)
+    flat = planes.reshape(3, -1)
+    backend.run(_three_means, regions.count, regions.ends, regions.pixels, flat, sums, out, column)
+
+
 def paint(backend: Backend, labels: Array, values: Array) -> Array:
     """A float32 plane with `values[label - 1]` at each labelled pixel, and 0 elsewhere."""
     out = backend.empty(labels.shape, np.float32)
     backend.run(_paint, labels.shape[0], labels, values, out)
     return out
+
+
+@helper
+def _ends_of_runs(line: Array, first: int, end: int, width: int) -> int:
+    """A mask of the pixels in `line[first:end]` that differ from the next, and of the last."""
+    mask = i64(1) << i64(end - first - 1)
+    for k in range(i64(min(end, width - 1) - first)):
+        mask |= i64(line[at(first + k)] != line[at(first + k + 1)]) << k
+    return mask
 
 
 @kernel
@@ -81,16 +100,17 @@ def _place_runs(
     width = i32(labels.shape[1])
     for y in rows(start, stop):
         for segment in lanes((width + _SEGMENT - 1) // _SEGMENT):
-            x, end = segment * _SEGMENT, min((segment + 1) * _SEGMENT, width)
-            while x < end:
-                first, number = x, labels[y, at(x)]
-                while x < end and labels[y, at(x)] == number:
-                    x += 1
-                if number != 0:
-                    slot = atomic_add(cursors, number + counting, x - first)
+            first, end = i32(segment * _SEGMENT), i32(min((segment + 1) * _SEGMENT, width))
+            lasts = _ends_of_runs(labels[y], first, end, width)
+            while lasts != 0:
+                after = i32(segment * _SEGMENT + lowest_bit(lasts) + 1)
+                lasts &= lasts - 1
+                if labels[y, at(first)] != 0:
+                    slot = atomic_add(cursors, labels[y, at(first)] + counting, after - first)
                     if counting == 0:
-                        for k in range(x - first):
+                        for k in range(after - first):
                             pixels[at(slot + k)] = y * width + first + k
+                first = after
 
 
 @kernel
@@ -113,6 +133,19 @@ def in_steps(value: float) -> int:
     return i64(floor(value * f32(STEPS) + f32(0.5)))
 
 
+@helper
+def _write_mean(total: int, size: int, sums: Array, index: int, row: Array, column: int) -> None:
+    """Add up every lane's `total` in `sums[index]`."""
+    if leader():
+        sums[index] = i64(0)
+    barrier()
+    if total != 0:  # Most lanes of a small region have nothing to add.
+        lane_add(sums, index, total)
+    barrier()
+    if leader():
+        row[column] = f32(sums[index]) / (f32(STEPS) * f32(max(size, 1)))
+
+
 @kernel
 def _mean(
     start: int,
@@ -127,16 +160,33 @@ def _mean(
     for r in rows(start, stop):
         first, size = ends[r], ends[r + 1] - ends[r]
         total = i64(0)
-        if leader():
-            sums[r] = total
         for k in lanes(size):
             total += in_steps(plane[at(pixels[at(first + k)])])
-        barrier()
-        if total != 0:  # Most lanes of a small region have nothing to add.
-            lane_add(sums, r, total)
-        barrier()
-        if leader():
-            out[r, column] = f32(sums[r]) / (f32(STEPS) * f32(max(size, 1)))
+        _write_mean(total, size, sums, r, out[r], column)
+
+
+@kernel
+def _three_means(
+    start: int,
+    stop: int,
+    ends: Array,
+    pixels: Array,
+    planes: Array,
+    sums: Array,
+    out: Array,
+    column: int,
+) -> None:
+    for r in rows(start, stop):
+        first, size = ends[r], ends[r + 1] - ends[r]
+        one, two, three = i64(0), i64(0), i64(0)
+        for k in lanes(size):
+            pixel = at(pixels[at(first + k)])
+            one += in_steps(planes[0, pixel])
+            two += in_steps(planes[1, pixel])
+            three += in_steps(planes[2, pixel])
+        _write_mean(one, size, sums[r], 0, out[r], column)
+        _write_mean(two, size, sums[r], 1, out[r], column + 1)
+        _write_mean(three, size, sums[r], 2, out[r], column + 2)
 
 
 @kernel

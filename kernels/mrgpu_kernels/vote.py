@@ -10,6 +10,7 @@ change the vote. For a rare class there is often none, and the search ends at on
 
 import numpy as np
 
+from mrgpu_kernels.aligned import CACHE_LINE
 from mrgpu_kernels.backend import Backend
 from mrgpu_kernels.kdtree import BOXED, GROUP, LEAF, SKETCH, Index
 from mrgpu_kernels.language import (
@@ -25,6 +26,8 @@ from mrgpu_kernels.language import (
     kernel,
     lanes,
     leader,
+    lowest_bit,
+    prefetch,
     rows,
     sqrt,
     unordered_helper,
@@ -57,7 +60,8 @@ class TreeVoter:
         self._scale, self._common_class = np.float64(index.scale), index.common_class
         self._trees, self._group_boxes = map(backend.upload, (index.trees, index.group_boxes))
         self._rotation = tuple(map(backend.upload, (index.center, index.axes)))
-        leaves = index.leaf_boxes, index.sketches, index.rows, index.points, index.classes
+        self._leaf_boxes = backend.upload(index.leaf_boxes)
+        leaves = index.sketches, index.rows, index.points, index.classes
         self._leaves = tuple(map(backend.upload, leaves))
 
     def votes(self, queries: Array, k: int) -> Array:
@@ -75,16 +79,16 @@ class TreeVoter:
         backend, count = self._backend, queries.shape[0]
         sketches = backend.empty((count, SKETCH + 1), np.float32)
         to_groups = backend.empty((count, self._group_boxes.shape[2]), np.float32)
-        homes = backend.empty((2, count), np.int32)
-        located = self._trees, sketches, to_groups, homes
+        homes = backend.empty((3, count), np.int32)
+        to_leaves = backend.empty((count, GROUP), np.float32)
+        located = self._trees, sketches, to_groups, homes, self._leaf_boxes, to_leaves
         backend.run(
             _project, count, queries, *self._rotation, self._scale, self._group_boxes, *located
         )
         # Neighboring queries visit the same leaves, so in this order they find them in the cache.
-        order = backend.argsort(homes[0])
+        order = backend.argsort(homes[2])
         room = 3 * k + 4 * LEAF
         scratch = (
-            backend.empty((count, GROUP), np.float32),
             backend.empty((count, LEAF), np.float32),
             backend.empty((count, room), np.int32),
             backend.empty((count, 2, room), np.float32),
@@ -104,6 +108,23 @@ def _to_box(boxes: Array, box: int, sketch: Array) -> float:
         gap = max(boxes[0, d, box] - sketch[d], sketch[d] - boxes[1, d, box], f32(0))
         total += gap * gap
     return f32(total)
+
+
+@helper
+def _to_leaves(boxes: Array, sketch: Array, out: Array) -> None:
+    barrier()
+    for j in lanes(GROUP):
+        out[j] = _to_box(boxes, j, sketch)
+    barrier()
+
+
+@helper
+def _within(values: Array, count: int, first: int, bound: float) -> int:
+    """A mask in which bit j tells whether `values[first ^ j]` is at most `bound`."""
+    mask = i64(0)
+    for j in range(i64(count)):
+        mask |= i64(values[at(first ^ j)] <= bound) << j
+    return mask
 
 
 @helper
@@ -137,8 +158,13 @@ def _project(
     sketches: Array,
     to_groups: Array,
     homes: Array,
+    leaf_boxes: Array,
+    all_to_leaves: Array,
 ) -> None:
-    """Each query's sketch and length, its distance to each group, and each tree's nearest."""
+    """Each query's sketch and length, and its distance to each group.
+
+    Its `homes` are each tree's nearest group, and then the nearest leaf in the first of those.
+    """
     for q in rows(start, stop):
         query, sketch = queries[q], sketches[q]
         if leader():
@@ -159,6 +185,11 @@ def _project(
         barrier()
         for tree in lanes(2):
             homes[tree, q] = _least(to_groups[q], trees[tree, 0], trees[tree, 1])
+        barrier()
+        home, to_leaves = homes[0, q], all_to_leaves[workspace(start, q)]
+        _to_leaves(leaf_boxes[at(home)], sketch, to_leaves)
+        if leader():
+            homes[2, q] = home * GROUP + _least(to_leaves, 0, GROUP)
 
 
 @helper
@@ -168,6 +199,13 @@ def _to_row(leaf: Array, position: int, sketch: Array, length: int) -> float:
         gap = leaf[at(d * LEAF + position)] - sketch[at(d)]
         total += gap * gap
     return f32(total)
+
+
+@helper
+def _fetch(leaf: Array) -> None:
+    """Start on what `_any_near` reads first. Waiting for memory is most of a search."""
+    for line in range(4 * _HALF * LEAF // CACHE_LINE):
+        prefetch(leaf, line * (CACHE_LINE // 4))
 
 
 @helper
@@ -197,18 +235,17 @@ def _enlist(
     bound: float,
     to_rows: Array,
 ) -> None:
-    """Add the leaf's rows within `bound` to the shortlist, with no branch to mispredict."""
+    """Add the leaf's rows within `bound` to the shortlist."""
     if leader():
-        first, held = state[HELD], state[HELD]
-        for j in range(min(LEAF, end - leaf * LEAF)):
-            slots[at(held)] = j
-            held = i32(held + i32(to_rows[at(j)] <= bound))
-        for i in range(first, held):
-            j = slots[at(i)]
+        held, pending = state[HELD], _within(to_rows, LEAF, 0, bound)
+        while pending != 0:
+            j = lowest_bit(pending)
+            pending &= pending - 1
             lower = to_rows[at(j)]
             rests = sketch[SKETCH - 1] * sketches[at(leaf), at((SKETCH - 1) * LEAF + j)]
-            slots[at(i)] = leaf * LEAF + j
-            limits[0, at(i)], limits[1, at(i)] = lower, lower + f32(4) * rests
+            slots[at(held)] = leaf * LEAF + j
+            limits[0, at(held)], limits[1, at(held)] = lower, lower + f32(4) * rests
+            held = i32(held + i32(leaf * LEAF + j < end))
         state[HELD] = held
     barrier()
 
@@ -224,11 +261,11 @@ def _search(
     to_groups: Array,
     homes: Array,
     leaf_boxes: Array,
+    all_to_leaves: Array,
     sketches: Array,
     row_of: Array,
     points: Array,
     classes: Array,
-    all_to_leaves: Array,
     all_to_rows: Array,
     all_slots: Array,
     all_limits: Array,
@@ -257,15 +294,17 @@ def _search(
                 group = tree[0] + (home ^ step)  # outward from home, as the tree branches
                 if (home ^ step) >= tree[1] or to_groups[q, at(group)] > bound:
                     continue
-                barrier()
-                for j in lanes(GROUP):
-                    to_leaves[j] = _to_box(leaf_boxes[at(group)], j, sketch)
-                barrier()
+                _to_leaves(leaf_boxes[at(group)], sketch, to_leaves)
                 nearest = _least(to_leaves, 0, GROUP) if step == 0 else i32(0)
-                for place in range(GROUP):
-                    if to_leaves[at(nearest ^ place)] > bound:
+                pending = _within(to_leaves, GROUP, nearest, bound)
+                while pending != 0:
+                    place = nearest ^ lowest_bit(pending)
+                    pending &= pending - 1
+                    if pending != 0:
+                        _fetch(sketches[at(group * GROUP + (nearest ^ lowest_bit(pending)))])
+                    if to_leaves[at(place)] > bound:
                         continue
-                    leaf = group * GROUP + (nearest ^ place)
+                    leaf = group * GROUP + place
                     if not _any_near(sketches[at(leaf)], sketch, bound, to_rows):
                         continue
                     _enlist(slots, limits, state, sketches, leaf, tree[2], sketch, bound, to_rows)

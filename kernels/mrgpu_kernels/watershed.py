@@ -6,6 +6,7 @@ edge from pixel p to its right has index 2p, and the one below it 2p + 1. Scramb
 from draining in raster order. Boruvka's rounds build the forest; the first is tobogganing.
 
 A component is named by one of its pixels or, once it has reached a marker, by minus that label.
+Each segment of a row lists its edges that still join two components, with their ends' names.
 """
 
 import numpy as np
@@ -15,14 +16,14 @@ from mrgpu_kernels.language import (
     Array,
     at,
     atomic_min,
-    barrier,
     helper,
     i32,
     i64,
+    items,
     kernel,
-    lane_add,
     lanes,
     leader,
+    lowest_bit,
     rows,
 )
 
@@ -30,28 +31,30 @@ SCRAMBLE = 1327217885
 """Odd, and near 2**31 over the golden ratio: index * SCRAMBLE mod 2**31 is a permutation."""
 
 _NO_EDGE = np.iinfo(np.int64).max
+_OUTSIDE = np.iinfo(np.int32).min + 1  # the name of what the mask leaves out
+_SEGMENT = 320  # pixels
+_BITS = 64
 _ROUNDS_PER_CHECK = 3  # A round with no edges left costs less than asking a GPU whether any are.
 
 
 def watershed(backend: Backend, relief: Array, markers: Array, mask: Array) -> Array:
     """Grow int32 `markers` over the uint16 `relief`. Pixels that no marker can reach get 0."""
     height, width = relief.shape
-    flat = relief.reshape(-1)
-    link, component = (backend.empty(height * width, np.int32) for _ in range(2))
-    best = backend.empty(height * width, np.int64)
-    # Each row lists its edges that still join two components.
-    edges, kept = (backend.empty((height, 2 * width), np.int32) for _ in range(2))
-    counts, left = backend.zeros(height, np.int32), backend.empty(height, np.int32)
+    link, best = backend.empty(height * width, np.int32), backend.empty(height * width, np.int64)
+    segments = height * -(-width // _SEGMENT)
+    counts = backend.empty(segments, np.int32)
+    ends = backend.empty((segments, 2 * _SEGMENT, 2), np.int32)
+    edges = ends, backend.empty((segments, 2 * _SEGMENT), np.int64), counts
     backend.run(_descend, height, relief, markers, mask, link)
-    backend.run(_settle, height, width, link, component, best)
-    backend.run(_list_edges, height, mask, component, edges, counts)
+    backend.run(_settle, height, width, link, best)
+    backend.run(_list_edges, segments, relief.reshape(-1), width, *edges, link, best)
     while backend.download(counts).any():  # Host synchronization.
         for _ in range(_ROUNDS_PER_CHECK):
-            backend.run(_offer, height, flat, edges, counts, kept, left, component, link, best)
-            backend.run(_hook, height, flat, kept, left, component, link, best)
-            edges, kept, counts, left = kept, edges, left, counts
-    backend.run(_finish, height, width, link, component)
-    return component.reshape(height, width)
+            backend.run(_hook, segments, *edges, link, best)
+            backend.run(_offer, segments, *edges, link, best)
+    labels = backend.empty(relief.shape, np.int32)
+    backend.run(_finish, height, link, labels)
+    return labels
 
 
 @helper
@@ -61,15 +64,16 @@ def _rank(a: int, b: int, edge: int) -> int:
 
 
 @helper
-def _ends(edge: int, edges: Array) -> tuple[int, int]:
-    width = i32(edges.shape[1]) >> 1
-    return i32(edge >> 1), i32((edge >> 1) + 1 + (edge & 1) * (width - 1))
+def _hop(link: Array, name: int) -> int:
+    """The next name on the way to a component's own, with no branch to mispredict."""
+    beyond = link[at(max(name, 0))]
+    return i32(beyond if name >= 0 else i32(name))
 
 
 @helper
 def _find(link: Array, start: int) -> int:
-    name = i32(start)
-    while name >= 0 and link[at(name)] != name:
+    name = _hop(link, _hop(link, start))
+    while _hop(link, name) != name:
         name = link[at(name)]
     return name
 
@@ -102,7 +106,7 @@ def _downhill(
     target = pixel if lowest == none else target
     marker = markers[at(y), at(x)]
     target = -marker if marker != 0 else target
-    return i32(target if mask[at(y), at(x)] != 0 else pixel)
+    return i32(target) if mask[at(y), at(x)] != 0 else i32(_OUTSIDE)
 
 
 @kernel
@@ -122,21 +126,23 @@ def _descend(
 
 
 @kernel
-def _settle(start: int, stop: int, width: int, link: Array, component: Array, best: Array) -> None:
+def _settle(start: int, stop: int, width: int, link: Array, best: Array) -> None:
     """Follow each pixel to a marker, or to the pair that point at each other."""
     for y in rows(start, stop):
         for x in lanes(width):
             pixel = i32(y * width + x)
-            here, name = pixel, link[at(pixel)]
-            while name >= 0:
-                beyond = link[at(name)]
-                if beyond == here or beyond == name:
-                    name = min(here, name) if beyond == here else name
-                    break
+            here, name = pixel, _hop(link, pixel)
+            beyond = _hop(link, name)
+            while beyond != name and beyond != here:
                 here, name = name, beyond
-            # The shortcut spares later pixels the walk, and breaks the pair's cycle at its root.
-            link[at(pixel)] = name
-            component[at(pixel)] = name
+                beyond = _hop(link, name)
+            name = name if beyond == name else min(here, name)
+            # Shortcuts spare later pixels the walk, and break the pair's cycle at its root.
+            here = pixel
+            while here >= 0 and link[at(here)] != name:
+                beyond = link[at(here)]
+                link[at(here)] = name
+                here = beyond
             if name == pixel:
                 best[at(pixel)] = _NO_EDGE
 
@@ -144,81 +150,90 @@ def _settle(start: int, stop: int, width: int, link: Array, component: Array, be
 @helper
 def _open(a: int, b: int) -> int:
     """1 if an edge between these components could still join the forest."""
-    return i32(i32(a != b) & i32(max(a, b) >= 0))
-
-
-@kernel
-def _list_edges(
-    start: int, stop: int, mask: Array, component: Array, edges: Array, counts: Array
-) -> None:
-    height, width = i32(mask.shape[0]), i32(mask.shape[1])
-    for y in rows(start, stop):
-        for x in lanes(width):
-            if mask[y, x] != 0:
-                pixel = y * width + x
-                name = component[at(pixel)]
-                if x + 1 < width and mask[y, x + 1] != 0 and _open(name, component[at(pixel + 1)]):
-                    edges[y, at(lane_add(counts, y, 1))] = 2 * pixel
-                below = pixel + width
-                if y + 1 < height and mask[y + 1, x] != 0 and _open(name, component[at(below)]):
-                    edges[y, at(lane_add(counts, y, 1))] = 2 * pixel + 1
+    return i32(i32(a != b) & i32(max(a, b) >= 0) & i32(min(a, b) != _OUTSIDE))
 
 
 @helper
 def _bid(best: Array, name: int, rank: int) -> None:
-    if name >= 0 and rank < best[at(name)]:
+    if i32(name >= 0) & i32(rank < best[at(max(name, 0))]):
         atomic_min(best, name, rank)
+
+
+@helper
+def _keep(ends: Array, ranks: Array, count: int, a: int, b: int, rank: int) -> int:
+    """Add an edge, if it is open, to a list of `count`, and return the list's new length."""
+    ends[at(count), 0], ends[at(count), 1], ranks[at(count)] = a, b, rank
+    return i32(count + _open(a, b))
+
+
+@helper
+def _bid_all(ends: Array, ranks: Array, count: int, best: Array) -> None:
+    """Find each unmarked component's lowest open edge."""
+    for i in range(i32(count)):
+        _bid(best, ends[at(i), 0], ranks[at(i)])
+        _bid(best, ends[at(i), 1], ranks[at(i)])
+
+
+@kernel
+def _list_edges(
+    start: int,
+    stop: int,
+    relief: Array,
+    width: int,
+    all_ends: Array,
+    all_ranks: Array,
+    counts: Array,
+    link: Array,
+    best: Array,
+) -> None:
+    per_row = (width + _SEGMENT - 1) // _SEGMENT
+    for segment in items(start, stop):
+        ends, ranks, count = all_ends[segment], all_ranks[segment], i32(0)
+        y, left = segment // per_row, segment % per_row * _SEGMENT
+        for down in range(2 if (y + 1) * width < i32(link.shape[0]) else 1):
+            step, end = 1 + down * (width - 1), y * width + min(left + _SEGMENT, width - 1 + down)
+            for first in range(y * width + left, end, _BITS):
+                pending = i64(0)
+                for k in range(i64(min(_BITS, end - first))):
+                    pending |= i64(_open(link[at(first + k)], link[at(first + k + step)])) << k
+                while pending != 0:
+                    p = first + lowest_bit(pending)
+                    pending &= pending - 1
+                    rank = _rank(relief[at(p)], relief[at(p + step)], 2 * p + down)
+                    count = _keep(ends, ranks, count, link[at(p)], link[at(p + step)], rank)
+        counts[segment] = count
+        _bid_all(ends, ranks, count, best)
 
 
 @kernel
 def _offer(
     start: int,
     stop: int,
-    relief: Array,
-    edges: Array,
+    all_ends: Array,
+    all_ranks: Array,
     counts: Array,
-    kept: Array,
-    left: Array,
-    component: Array,
     link: Array,
     best: Array,
 ) -> None:
-    """Drop edges that have closed, and find each unmarked component's lowest open one."""
-    for y in rows(start, stop):
-        if leader():
-            left[y] = 0
-        barrier()
-        for i in lanes(counts[y]):
-            edge = edges[y, i]
-            p, q = _ends(edge, edges)
-            a, b = _find(link, component[at(p)]), _find(link, component[at(q)])
-            component[at(p)], component[at(q)] = a, b
-            if _open(a, b):
-                kept[y, at(lane_add(left, y, 1))] = edge
-                rank = _rank(relief[at(p)], relief[at(q)], edge)
-                _bid(best, a, rank)
-                _bid(best, b, rank)
+    """Rename the ends after a round, drop the edges that have closed, and bid again."""
+    for segment in items(start, stop):
+        ends, ranks, count = all_ends[segment], all_ranks[segment], i32(0)
+        for i in range(counts[segment]):
+            a, b = _find(link, ends[at(i), 0]), _find(link, ends[at(i), 1])
+            count = _keep(ends, ranks, count, a, b, ranks[at(i)])
+        counts[segment] = count
+        _bid_all(ends, ranks, count, best)
 
 
 @kernel
 def _hook(
-    start: int,
-    stop: int,
-    relief: Array,
-    edges: Array,
-    counts: Array,
-    component: Array,
-    link: Array,
-    best: Array,
+    start: int, stop: int, ends: Array, ranks: Array, counts: Array, link: Array, best: Array
 ) -> None:
-    for y in rows(start, stop):
-        for i in lanes(counts[y]):
-            edge = edges[y, i]
-            p, q = _ends(edge, edges)
-            a, b = component[at(p)], component[at(q)]
+    for segment in items(start, stop):
+        for i in range(counts[segment]):
+            a, b, rank = ends[segment, at(i), 0], ends[segment, at(i), 1], ranks[segment, at(i)]
             low, high = min(a, b), max(a, b)
-            rank = _rank(relief[at(p)], relief[at(q)], edge)
-            low_chose = low >= 0 and best[at(low)] == rank
+            low_chose = i32(low >= 0) & i32(best[at(max(low, 0))] == rank)
             if best[at(high)] == rank:
                 link[at(high)] = low
                 if low_chose:  # Both chose this edge, and `low` lives on to bid again.
@@ -228,11 +243,13 @@ def _hook(
 
 
 @kernel
-def _finish(start: int, stop: int, width: int, link: Array, component: Array) -> None:
+def _finish(start: int, stop: int, link: Array, labels: Array) -> None:
+    width = i32(labels.shape[1])
     for y in rows(start, stop):
-        previous, found = i32(-1), i32(-1)
         for x in lanes(width):
-            name = component[at(y * width + x)]
-            if name != previous:
-                previous, found = name, _find(link, name)
-            component[at(y * width + x)] = max(-found, 0)
+            basin = link[at(y * width + x)]
+            name = _hop(link, basin)
+            if name >= 0:
+                name = _find(link, name)
+                link[at(basin)] = name  # A shortcut for the rest of the basin.
+            labels[y, x] = max(-name, 0) if name != _OUTSIDE else i32(0)

@@ -82,7 +82,7 @@ class Examiner:
                 **record.settings,
             )
             pipeline = screener.batch_pipeline
-        finding, examination = analyze(pipeline, file)
+        finding, examination = analyze(pipeline, file, keep_maps=False)
         out = self.pictures_in
         pictures = _write_pictures(examination, finding, file, out) if out and examination else ""
         return finding, pictures, screener.device

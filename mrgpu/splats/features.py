@@ -8,7 +8,7 @@ from mrgpu_kernels.color import to_bytes
 from mrgpu_kernels.contrast import write_contrasts
 from mrgpu_kernels.equalize import equalize
 from mrgpu_kernels.language import Array
-from mrgpu_kernels.regions import write_means
+from mrgpu_kernels.regions import write_means, write_three_means
 
 CHANNELS = 6
 GREY = 6
@@ -25,8 +25,8 @@ def hemorrhage_features(backend: Backend, colors: Array, splats: Splats) -> Arra
     is the splat's mean of the adaptively equalized grey image.
     """
     features = backend.empty((splats.count, FEATURE_COUNT), np.float32)
-    for channel in range(CHANNELS):
-        write_means(backend, splats.regions, colors[channel], features, channel)
+    for channel in range(0, CHANNELS, 3):
+        write_three_means(backend, splats.regions, colors[channel : channel + 3], features, channel)
     write_contrasts(backend, splats.labels, colors[:CHANNELS], SIGMAS, features, CHANNELS)
     equalized = equalize(backend, to_bytes(backend, colors[GREY]), EQUALIZE_CLIP)
     write_means(backend, splats.regions, equalized, features, FEATURE_COUNT - 1)

@@ -12,6 +12,7 @@ struct Dim3 { unsigned x; };
 extern Dim3 threadIdx, blockIdx, blockDim, gridDim;
 int meet(int site, int flag);
 [[noreturn]] void out_of_bounds(long long index, long long size);
+#define __ffsll __builtin_ffsll
 #define __syncthreads() meet(__COUNTER__, 0)
 #define __syncthreads_or(flag) meet(__COUNTER__, flag)
 

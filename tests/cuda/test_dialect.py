@@ -19,6 +19,8 @@ from mrgpu_kernels.language import (
     kernel,
     lanes,
     leader,
+    lowest_bit,
+    prefetch,
     rows,
 )
 from tests.cuda.compiler import compile_all
@@ -31,6 +33,13 @@ def _reduce(start, stop, values, out):
         atomic_add(out, 0, values[i])
         atomic_min(out, 1, values[i])
         atomic_max(out, 2, values[i])
+
+
+@kernel
+def _lowest_bits(start, stop, values, out):
+    for i in items(start, stop):
+        prefetch(values, i)
+        out[i] = lowest_bit(values[i])
 
 
 @helper
@@ -122,3 +131,9 @@ def test_the_compilers_report_shows_a_stray_float64():
 def test_arrays_beyond_two_gigabytes_get_64_bit_offsets():
     parameters = (np.dtype(np.float32), 1, False), (np.dtype(np.float32), 1, True)
     assert "CArray<float, 1, true, false> values_" in translate(_ratio, parameters).code
+
+
+def test_the_lowest_bit_is_found_in_all_64_places(backend):
+    out = backend.empty(64, np.int32)
+    backend.run(_lowest_bits, 64, backend.upload(np.int64(-3) << np.arange(64)), out)
+    assert backend.download(out).tolist() == list(range(64))

@@ -14,6 +14,7 @@ from mrgpu.pipeline import Pipeline
 from mrgpu.samples import RETINA
 from mrgpu.screener import analyze
 from mrgpu_kernels.cuda_source import translate
+from mrgpu_kernels.distance import distance_transform
 from mrgpu_kernels.language import Kernel
 from mrgpu_kernels.planes import copy_planes
 from mrgpu_kernels.splitting import split_touching
@@ -46,6 +47,7 @@ def specializations(gpu, screened):
     # Only some photographs, or some models, need these.
     mask = gpu.upload(np.eye(4, dtype=np.uint8))
     split_touching(gpu, mask)
+    distance_transform(gpu, mask)  # A GPU has a library for it.
     copy_planes(gpu, gpu.zeros((1, 4, 4), np.float32), gpu.empty((1, 4, 4), np.float32))
     return list(gpu._loaded)
 

@@ -9,7 +9,9 @@ from mrgpu_kernels.filters import blur_radius
 SIGMAS = (1.0, 2.0, 4.0, 6.0, 8.0, 10.0)
 
 
-@pytest.mark.parametrize(("shape", "radius"), [((1, 1), 9), ((9, 45), 99), ((24, 256), 10)])
+@pytest.mark.parametrize(
+    ("shape", "radius"), [((1, 1), 9), ((9, 45), 99), ((24, 256), 10), ((2, 700), 999)]
+)
 def test_contrasts_are_scipys_blur_less_the_plane_along_each_outline(backend, shape, radius):
     rng = np.random.default_rng(0)
     planes = rng.uniform(0, 255, (2, *shape)).astype(np.float32)

@@ -3,7 +3,7 @@ import pytest
 from scipy import ndimage
 from skimage.segmentation import find_boundaries
 
-from mrgpu_kernels.regions import STEPS, group, outlines, paint, write_means
+from mrgpu_kernels.regions import STEPS, group, outlines, paint, write_means, write_three_means
 
 COUNT = 7
 ABSENT = 4
@@ -42,6 +42,16 @@ def test_means_are_scipys_and_fill_only_their_column(backend, labels):
     expected = np.tile([9.0, 0, 9], (COUNT, 1))
     expected[present - 1, 1] = ndimage.mean(plane, labels, present)
     np.testing.assert_allclose(backend.download(out), expected, atol=0.52 / STEPS)
+
+
+def test_three_means_are_those_of_each_plane(backend, labels):
+    values = np.random.default_rng(1).uniform(-255, 255, (3, *labels.shape)).astype(np.float32)
+    planes, regions = backend.upload(values), group(backend, backend.upload(labels), COUNT)
+    together, apart = (backend.zeros((COUNT, 5), np.float32) for _ in range(2))
+    write_three_means(backend, regions, planes, together, 1)
+    for plane in range(3):
+        write_means(backend, regions, planes[plane], apart, 1 + plane)
+    np.testing.assert_array_equal(backend.download(together), backend.download(apart))
 
 
 def test_a_sum_beyond_32_bits_does_not_overflow(backend):

@@ -41,7 +41,7 @@ def scatter(rng, shape, count):
     return markers
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (1, 30), (30, 1), (2, 2), (24, 37), (4, 280)])
+@pytest.mark.parametrize("shape", [(1, 1), (1, 30), (30, 1), (2, 2), (24, 37), (4, 700)])
 @pytest.mark.parametrize("levels", [1, 3, 65536])
 @pytest.mark.parametrize("covered", [0.65, 1])
 def test_watershed_is_the_minimum_spanning_forest(backend, shape, levels, covered):
