@@ -8,6 +8,7 @@ from mrgpu.fusion import Verdict, fuse
 from mrgpu.model.architecture import channels_of
 from mrgpu.model.parts import Model
 from mrgpu.read import Source
+from mrgpu.retina.glance import at_half_scale
 from mrgpu.retina.quality import check_quality
 from mrgpu.retina.retina import Retina
 from mrgpu.retina.scale import read_retina
@@ -49,6 +50,8 @@ class Pipeline:
         self.model = model
         self.settings = settings
         self.network = load_networks(backend, model)
+        if settings.method == "2012":  # It finds its lesions without the network.
+            self.network = at_half_scale(backend, self.network)
         detectors: list[Detector] = [
             HemorrhageDetector(backend, model, settings.knn_engine),
             WhiteningDetector(backend, model),

@@ -15,14 +15,18 @@ from mrgpu_kernels.language import (
 )
 
 
-def enlarge(backend: Backend, plane: Array, factor: int) -> Array:
-    """A float32 plane at `factor` times its size: bilinear, aligned as by OpenCV's `resize`."""
+def enlarge(backend: Backend, plane: Array, factor: int, out: Array | None = None) -> Array:
+    """A float32 plane at `factor` times its size: bilinear, aligned as by OpenCV's `resize`.
+
+    A smaller `out` gets its top left.
+    """
     height, width = plane.shape
-    wide = backend.empty((height, width * factor), np.float32)
-    out = backend.empty((height * factor, width * factor), np.float32)
+    if out is None:
+        out = backend.empty((height * factor, width * factor), np.float32)
+    wide = backend.empty((height, out.shape[1]), np.float32)
     # Only the pass along rows gathers, so it goes first, while there are few rows.
     backend.run(_widen, height, plane, np.float32(1 / factor), wide)
-    backend.run(_heighten, height * factor, wide, np.float32(1 / factor), out)
+    backend.run(_heighten, out.shape[0], wide, np.float32(1 / factor), out)
     return out
 
 
