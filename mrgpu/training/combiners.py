@@ -19,6 +19,8 @@ from mrgpu_kernels.products import Ramp, multiply
 _PIXELS = 1500  # of each kind in each photograph
 # Simulated lesions are large and many. Beside real ones they get this much of the real ones' say.
 _SIMULATED_SAY = 0.3
+# One vast lesion would otherwise set the combiner for all. In medians of the marked area.
+_MOST_SAY = 3
 # A lesion's faint margin matters less than whether the lesion is found, so recall counts for more.
 _RECALL_WEIGHT = 1.3
 
@@ -86,12 +88,14 @@ def fit_combiner(model: Model, sign: str, samples: Sequence[Pixels]) -> Model:
 
 
 def _balanced_weights(samples: Sequence[Pixels]) -> NDArray[np.float64]:
-    real, simulated = (
-        sum(s.weights[s.truth].sum() for s in samples if s.simulated == kind)
-        for kind in (False, True)
-    )
-    say = min(1, _SIMULATED_SAY * real / simulated) if real and simulated else 1
-    return np.concatenate([s.weights * (say if s.simulated else 1) for s in samples])
+    areas = np.array([s.weights[s.truth].sum() for s in samples])
+    simulated = np.array([s.simulated for s in samples])
+    say = np.ones(len(samples))
+    if (real := (areas > 0) & ~simulated).any():
+        say[real] = np.minimum(1, _MOST_SAY * np.median(areas[real]) / areas[real])
+        if total := areas[simulated].sum():
+            say[simulated] = min(1, _SIMULATED_SAY * (say * areas)[real].sum() / total)
+    return np.concatenate([s.weights * own for s, own in zip(samples, say, strict=True)])
 
 
 def _best_cutoff(values: NDArray[Any], truth: NDArray[Any], weights: NDArray[Any]) -> float:
