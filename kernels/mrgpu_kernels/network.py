@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +16,7 @@ class Layer:
     """A zero-padded convolution, then optionally 2x nearest upsampling, a sum, and ReLU.
 
     Each layer reads the one before it, or else `source`. `add` names an earlier layer whose output
-    is added. With `pool`, a layer has no weights, and only takes each window's mean or maximum. A
-    mean's windows must lie inside the image.
+    is added. With `pool`, a layer has no weights, and only takes each window's maximum.
     """
 
     name: str
@@ -28,7 +27,7 @@ class Layer:
     add: str | None = None
     relu: bool = True
     source: str | None = None
-    pool: Literal["mean", "max"] | None = None
+    pool: bool = False
 
     @property
     def padding(self) -> int:
@@ -51,7 +50,7 @@ def forward(
 ) -> _Tensor:
     """Pass `tensor` through `apply(layer, input, addend)` for each layer."""
     last_reader = {name: layer for layer in layers for name in (layer.source, layer.add)}
-    kept = {INPUT: tensor}
+    kept: dict[str, _Tensor] = {}
     for layer in layers:
         tensor = kept[layer.source] if layer.source else tensor
         tensor = kept[layer.name] = apply(layer, tensor, kept[layer.add] if layer.add else None)

@@ -25,7 +25,7 @@ def matrix_runner(
         channels, shift = layer.channels, int(layer.upsample)
         out = backend.empty((channels, height << shift, width << shift), np.float32)
         if layer.pool:
-            window = layer.size, layer.stride, layer.padding, int(layer.pool == "max")
+            window = layer.size, layer.stride, layer.padding
             backend.run(_pool, channels * height, tensor, *window, out)
             return out
         weight, bias = weights[layer.name], biases[layer.name]
@@ -73,27 +73,19 @@ def _unfold(
 
 @kernel
 def _pool(
-    start: int,
-    stop: int,
-    tensor: Array,
-    size: int,
-    stride: int,
-    padding: int,
-    greatest: int,
-    out: Array,
+    start: int, stop: int, tensor: Array, size: int, stride: int, padding: int, out: Array
 ) -> None:
     height, width, lines = i32(tensor.shape[1]), i32(tensor.shape[2]), i32(out.shape[1])
     for row in rows(start, stop):
         channel, y = row // lines, row % lines
         for x in lanes(out.shape[2]):
-            total, most = f32(0), f32(-3e38)
+            most = f32(-3e38)
             for tap in range(size * size):
                 # Repeating the edge leaves a maximum as it is.
                 v = min(max(y * stride + tap // size - padding, 0), height - 1)
                 u = min(max(x * stride + tap % size - padding, 0), width - 1)
-                total += tensor[channel, v, u]
                 most = max(most, tensor[channel, v, u])
-            out[channel, y, x] = most if greatest != 0 else total / f32(size * size)
+            out[channel, y, x] = most
 
 
 @kernel

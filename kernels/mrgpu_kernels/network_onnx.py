@@ -10,8 +10,6 @@ import onnxruntime
 from mrgpu_kernels.language import Array
 from mrgpu_kernels.network import INPUT, Layer, Network, forward
 
-_POOLS = {"mean": "AveragePool", "max": "MaxPool"}
-
 
 def to_onnx(network: Network) -> onnx.ModelProto:
     """The network as an ONNX model that takes one image of any size."""
@@ -25,7 +23,7 @@ def to_onnx(network: Network) -> onnx.ModelProto:
     def apply(layer: Layer, tensor: str, addend: str | None) -> str:
         geometry = {"strides": [layer.stride] * 2, "pads": [layer.padding] * 4}
         if layer.pool:
-            return node(_POOLS[layer.pool], [tensor], kernel_shape=[layer.size] * 2, **geometry)
+            return node("MaxPool", [tensor], kernel_shape=[layer.size] * 2, **geometry)
         weight, bias = f"{layer.name}.weight", f"{layer.name}.bias"
         constants[weight], constants[bias] = network.weights[layer.name], network.biases[layer.name]
         tensor = node("Conv", [tensor, weight, bias], **geometry)
@@ -37,8 +35,7 @@ def to_onnx(network: Network) -> onnx.ModelProto:
         return node("Relu", [tensor]) if layer.relu else tensor
 
     output = forward(network.layers, INPUT, apply)
-    first = next(layer for layer in network.layers if not layer.pool)
-    shape: list[int | str] = [1, network.weights[first.name].shape[1], "h", "w"]
+    shape: list[int | str] = [1, network.weights[network.layers[0].name].shape[1], "h", "w"]
     graph = onnx.helper.make_graph(
         nodes,
         "network",

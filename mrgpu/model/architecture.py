@@ -1,4 +1,4 @@
-"""The network's layers and heads: a small U-Net that works at half the working scale."""
+"""The network's layers and heads: a U-Net whose encoder is cut from a ResNet-18."""
 
 from mrgpu_kernels.network import Layer
 
@@ -25,25 +25,40 @@ def channels_of(head: str) -> slice:
     return slice(first, first + (4 if head == HEADS[-1] else 1))
 
 
+def _residual(name: str, channels: int, source: str, stride: int = 1) -> tuple[Layer, ...]:
+    first = Layer(f"{name}_first", channels, stride=stride, source=source)
+    if stride == 1:
+        return first, Layer(name, channels, add=source)
+    short = Layer(f"{name}_short", channels, size=1, stride=stride, relu=False, source=source)
+    return short, first, Layer(name, channels, add=short.name)
+
+
+def _skip(name: str, channels: int) -> Layer:
+    """Narrows the layer before it for the decoder."""
+    return Layer(name, channels, size=1, relu=False)
+
+
 def _rise(name: str, channels: int, skip: str) -> tuple[Layer, Layer]:
     return Layer(f"{name}_up", channels, size=1, upsample=True, add=skip), Layer(name, channels)
 
 
-# Each layer's number is its stride in working pixels.
+# Each layer's number is its stride in working pixels. The same encoder at half the working scale
+# is a third cheaper, but loses about 0.02 of hemorrhage AP.
 LAYERS = (
-    Layer("in2", 32, size=6, stride=2),
-    Layer("down4", 32, stride=2),
-    Layer("in4", 32),
-    Layer("down8", 64, stride=2),
-    Layer("in8", 64),
-    Layer("down16", 96, stride=2),
-    Layer("in16", 96),
-    Layer("down32", 96, stride=2),
+    Layer("in2", 64, size=7, stride=2),
+    _skip("skip2", 32),
+    Layer("pool4", 64, stride=2, source="in2", pool=True),
+    *_residual("in4", 64, "pool4"),
+    _skip("skip4", 32),
+    *_residual("in8", 128, "in4", stride=2),
+    _skip("skip8", 64),
+    *_residual("in16", 256, "in8", stride=2),
+    _skip("skip16", 96),
+    Layer("down32", 96, stride=2, source="in16"),
     Layer("in32", 96),
-    Layer("out32", 96, add="down32"),
-    *_rise("out16", 96, "in16"),
-    *_rise("out8", 64, "in8"),
-    *_rise("out4", 32, "in4"),
-    *_rise("out2", 32, "in2"),
+    *_rise("out16", 96, "skip16"),
+    *_rise("out8", 64, "skip8"),
+    *_rise("out4", 32, "skip4"),
+    *_rise("out2", 32, "skip2"),
     Layer("heads", len(HEADS) + 3, size=1, relu=False),
 )

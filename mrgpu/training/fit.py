@@ -30,11 +30,13 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Folds:
-    """`models[k]` has not learned from the records whose `fold` is k. The last is the final one."""
+    """`models[k]` has not learned from the records whose `fold` is k. The last is the final one,
+    which learns from all but the `unseen_camera`."""
 
     records: Sequence[Record]
     fold: Sequence[int]
     models: Sequence[Model]
+    unseen_camera: str | None = None
 
 
 def fit_model(records: Sequence[Record], base: Model, options: Options) -> Model:
@@ -152,4 +154,6 @@ def _out_of_fold(
 
 
 def _without(folds: Folds, k: int, parts: dict[int, _Result]) -> list[_Result]:
-    return [parts[index] for index in sorted(parts) if folds.fold[index] != k]
+    camera = folds.unseen_camera if k == len(folds.models) - 1 else None
+    seen = [i for i in sorted(parts) if folds.fold[i] != k and folds.records[i].camera != camera]
+    return [parts[index] for index in seen]

@@ -1,4 +1,4 @@
-"""Training the network. The only module that needs PyTorch."""
+"""Training the network, with PyTorch."""
 
 import math
 import threading
@@ -12,11 +12,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from tqdm import trange
 
 from mrgpu.device import thread_budget
 from mrgpu.files import replacing
 from mrgpu.model.architecture import HEADS, LAYERS
+from mrgpu.progress import with_progress
 from mrgpu.training.patches import PatchSampler
 from mrgpu.training.workbench import Options
 from mrgpu_kernels.network import Layer, Network, forward
@@ -34,37 +34,38 @@ _HEAD_WEIGHTS = {
 
 
 class UNet(nn.Module):
-    """`LAYERS`, with batch normalization that `export` folds into the convolutions."""
+    """`layers`, with batch normalization that `export` folds into the convolutions."""
 
-    def __init__(self, normalized: bool = True) -> None:
+    def __init__(self, layers: tuple[Layer, ...], normalized: bool = True) -> None:
         super().__init__()
+        self.layers = layers
         self.blocks = nn.ModuleDict()
-        channels = 3
-        for layer in LAYERS:
-            plain = layer is LAYERS[-1] or not normalized
-            geometry = (layer.size, layer.stride, layer.padding)
-            convolution = nn.Conv2d(channels, layer.channels, *geometry, bias=plain)
-            norm = [] if plain else [nn.BatchNorm2d(layer.channels)]
-            self.blocks[layer.name] = nn.Sequential(convolution, *norm)
-            channels = layer.channels
-        assert convolution.bias is not None
-        nn.init.constant_(convolution.bias, -4)  # Everything that the heads look for is rare.
+
+        def build(layer: Layer, channels: int, _addend: int | None) -> int:
+            if not layer.pool:
+                plain = layer is layers[-1] or not normalized
+                geometry = (layer.size, layer.stride, layer.padding)
+                convolution = nn.Conv2d(channels, layer.channels, *geometry, bias=plain)
+                norm = [] if plain else [nn.BatchNorm2d(layer.channels)]
+                self.blocks[layer.name] = nn.Sequential(convolution, *norm)
+            return layer.channels
+
+        forward(layers, 3, build)
+        # Everything that the heads look for is rare.
+        nn.init.constant_(self.blocks[layers[-1].name].get_parameter("0.bias"), -4)
 
     def forward(self, images: Tensor) -> Tensor:
-        return forward(LAYERS, images, self._layer)
+        return forward(self.layers, images, self._layer)
 
     def _layer(self, layer: Layer, tensor: Tensor, addend: Tensor | None) -> Tensor:
+        if layer.pool:
+            return functional.max_pool2d(tensor, layer.size, layer.stride, layer.padding)
         tensor = self.blocks[layer.name](tensor)
         if layer.upsample:
             tensor = functional.interpolate(tensor, scale_factor=2.0)
         if addend is not None:
             tensor = tensor + addend
         return torch.relu_(tensor) if layer.relu else tensor
-
-    def copy_head(self, source: str, target: str) -> None:
-        with torch.no_grad():
-            for values in self.blocks[LAYERS[-1].name].parameters():
-                values[HEADS.index(target)] = values[HEADS.index(source)]
 
     def export(self) -> Network:
         weights, biases = {}, {}
@@ -75,7 +76,7 @@ class UNet(nn.Module):
             state = convolution.state_dict()
             weights[name] = state["weight"].cpu().contiguous().numpy().copy()
             biases[name] = state["bias"].cpu().numpy().copy()
-        return Network(LAYERS, weights, biases)
+        return Network(self.layers, weights, biases)
 
 
 class Lesson(NamedTuple):
@@ -88,12 +89,12 @@ class Lesson(NamedTuple):
 
 def new_network(seed: int) -> UNet:
     torch.manual_seed(seed)
-    return UNet()
+    return UNet(LAYERS)
 
 
 def reopen(network: Network) -> UNet:
     """An exported network, ready to be trained further."""
-    net = UNet(normalized=False)
+    net = UNet(network.layers, normalized=False)
     parts = {"weight": network.weights, "bias": network.biases}
     net.load_state_dict(
         {f"blocks.{n}.0.{kind}": torch.tensor(a) for kind in parts for n, a in parts[kind].items()}
@@ -109,7 +110,8 @@ def train_together(lessons: Sequence[Lesson], options: Options) -> None:
     at_once = 1 if on_gpu or threads == 1 else len(lessons)
     stop = threading.Event()
     before = torch.get_num_threads()
-    torch.set_num_threads(max(1, threads // at_once))
+    # A network that has every core stalls whenever anything else runs.
+    torch.set_num_threads(max(1, threads // max(at_once, 2)))
     device = options.device.replace("auto", "cuda") if on_gpu else "cpu"
     learn = partial(_train, seed=options.seed, device=device, stop=stop)
     with ThreadPoolExecutor(at_once) as pool:
@@ -132,7 +134,7 @@ def _train(lesson: Lesson, seed: int, device: str, stop: threading.Event) -> Non
         optimizer.load_state_dict(saved["optimizer"])
         done = saved["done"]
     half_precision = device == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-    for step in trange(done, steps, desc=checkpoint.stem, mininterval=5, leave=False):
+    for step in with_progress(range(done, steps), steps - done, "step", checkpoint.stem):
         if stop.is_set():
             return
         rate = peak_rate * min(1, (step + 1) / 100) * (1 + math.cos(math.pi * step / steps)) / 2

@@ -23,7 +23,7 @@ _FOCUS = {
     "exudate": (0.03, 0),
     "disc": (0.06, 0.01),
     "fovea": (0.05, 0.01),
-    MISTAKE: (0.24, 0.05),
+    MISTAKE: (0.22, 0),
     FIELD: (0.12, 0.03),
 }
 
@@ -57,10 +57,10 @@ class PatchSampler:
         spots = np.array([len(sheet.spots[name]) for sheet in pool])
         sheet = pool[rng.choice(len(pool), p=spots / spots.sum())]
         side, planes = self._side, sheet.open()
-        # The scale is worked out from the landmarks, so they must be found at a wrong one too.
-        zoom = np.exp(
-            rng.normal(-0.1, 0.35) if name in ("disc", "fovea") else rng.normal(0.03, 0.18)
-        )
+        # The scale is worked out from the landmarks, so they must be found at a wrong one too,
+        # and at half of it in a glance. Their look-alikes must then be seen as small.
+        distant = name in ("disc", "fovea") or (name in (FIELD, MISTAKE) and rng.random() < 0.2)
+        zoom = np.exp(rng.normal(-0.35, 0.4) if distant else rng.normal(0.03, 0.18))
         transform = _placement(rng.choice(sheet.spots[name]), side, zoom, rng)
 
         def cut(plane: NDArray[Any], border: Any = 0) -> NDArray[Any]:

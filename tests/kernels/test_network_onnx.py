@@ -3,14 +3,13 @@ import onnx
 import pytest
 from scipy import ndimage, signal
 
-from mrgpu_kernels.network import INPUT, Layer, Network
+from mrgpu_kernels.network import Layer, Network
 from mrgpu_kernels.network_onnx import to_onnx
 
 LAYERS = (
     Layer("wide", 4, size=6, stride=2),
     Layer("down", 5, stride=2),
-    Layer("half", 3, size=2, stride=2, source=INPUT, pool="mean"),
-    Layer("most", 3, stride=2, pool="max"),
+    Layer("most", 4, stride=2, source="wide", pool=True),
     Layer("side", 5, size=1, add="down", relu=False),
     Layer("residual", 5, add="side", source="down"),
     Layer("up", 4, size=1, upsample=True, add="wide"),
@@ -22,7 +21,7 @@ LAYERS = (
 def network():
     rng = np.random.default_rng(0)
     weights, biases = {}, {}
-    inputs = {"wide": 3, "down": 4, "side": 3, "residual": 5, "up": 5, "heads": 4}
+    inputs = {"wide": 3, "down": 4, "side": 4, "residual": 5, "up": 5, "heads": 4}
     for layer in (layer for layer in LAYERS if not layer.pool):
         shape = (layer.channels, inputs[layer.name], layer.size, layer.size)
         weights[layer.name] = rng.normal(0, 0.3, shape).astype(np.float32)
@@ -38,8 +37,7 @@ def scipy_forward(network, image):
 
     wide = convolve("wide", image.astype(float), 2, 2).clip(0)
     down = convolve("down", wide, 1, 2).clip(0)
-    half = image.reshape(3, image.shape[1] // 2, 2, -1, 2).mean(axis=(2, 4))
-    most = ndimage.maximum_filter(half, (1, 3, 3), mode="constant", cval=-np.inf)[:, ::2, ::2]
+    most = ndimage.maximum_filter(wide, (1, 3, 3), mode="constant", cval=-np.inf)[:, ::2, ::2]
     residual = (convolve("residual", down, 1) + convolve("side", most, 0) + down).clip(0)
     up = (np.kron(convolve("up", residual, 0), np.ones((1, 2, 2))) + wide).clip(0)
     return convolve("heads", up, 0)
