@@ -4,12 +4,16 @@ import importlib
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from mrgpu_kernels.backend import Backend
+from mrgpu_kernels.language import Array, f32, kernel, lanes, rows
 from mrgpu_kernels.network import Layer, Network, forward
 
-_SIDE = 2048  # of the matrices
+_CHAINS, _LINKS = 8, 12  # of multiply-adds: enough independent ones to keep every unit busy
+_WIDTH, _PASSES = 1024, 256
 _COPIES = 16
 
 
@@ -28,14 +32,15 @@ class Limits:
 
 
 def measure_limits(
-    device: str, threads: int, timed: Callable[[Callable[[], object]], float]
+    backend: Backend, threads: int, timed: Callable[[Callable[[], object]], float]
 ) -> Limits:
-    """What the device reaches in copying, and in a matrix product. BLAS must have its threads."""
-    arrays = np if device == "cpu" else importlib.import_module("cupy")
+    """What the device reaches in copying, and in multiply-adds that stay in its registers."""
+    on_cpu = backend.name == "cpu"
+    arrays = np if on_cpu else importlib.import_module("cupy")
     # A CPU copies a working plane on each thread. A GPU needs more to hide the launch.
-    streams, size = (threads, 6 << 20) if device == "cpu" else (1, 1 << 28)
+    streams, size = (threads, 6 << 20) if on_cpu else (1, 1 << 28)
     pairs = [arrays.ones((2, size), np.uint8) for _ in range(streams)]
-    matrix = arrays.ones((_SIDE, _SIDE), np.float32)
+    values = backend.zeros((256 * threads if on_cpu else 1 << 14, _WIDTH), np.float32)
 
     def copy(stream: int) -> None:
         source, target = pairs[stream]
@@ -45,8 +50,25 @@ def measure_limits(
 
     with ThreadPoolExecutor(streams) as pool:
         copying = timed(lambda: list(pool.map(copy, range(streams))))
-    multiplying = timed(lambda: (matrix @ matrix)[0, 0].item())
-    return Limits(2 * size * streams * _COPIES / copying, 2 * _SIDE**3 / multiplying)
+    multiply = partial(backend.run, _multiply_add, values.shape[0], values)
+    multiply()  # Compiles it.
+    operations = 2 * _CHAINS * _LINKS * _PASSES * values.shape[0] * _WIDTH
+    return Limits(2 * size * streams * _COPIES / copying, operations / timed(multiply))
+
+
+@kernel
+def _multiply_add(start: int, stop: int, values: Array) -> None:
+    """Each chain starts from another number, or the compiler would work out only one."""
+    for y in rows(start, stop):
+        for _ in range(_PASSES):
+            for x in lanes(values.shape[1]):
+                v = values[y, x]
+                a, b, c, d = f32(2), f32(3), f32(4), f32(5)
+                e, f, g, h = f32(6), f32(7), f32(8), f32(9)
+                for _link in range(_LINKS):
+                    a, b, c, d = a * v + v, b * v + v, c * v + v, d * v + v
+                    e, f, g, h = e * v + v, f * v + v, g * v + v, h * v + v
+                values[y, x] = (a + b) + (c + d) + (e + f) + (g + h)
 
 
 def blur_operations(sigmas: Iterable[float]) -> float:

@@ -26,9 +26,11 @@ def run_python(*arguments: object, **environment: str) -> Usage:
     The peak is sampled. The system's own figure would start from this large process's.
     """
     command = [sys.executable, *map(str, arguments)]
+    # Some machines forbid Python its bytecode, which a usual install has. That costs seconds.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | environment
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log:
         start, peak = time.perf_counter(), 0
-        process = psutil.Popen(command, stdout=log, stderr=log, env=os.environ | environment)
+        process = psutil.Popen(command, stdout=log, stderr=log, env=environment)
         family: list[psutil.Process] = [process]
         listed = start
         while process.poll() is None:

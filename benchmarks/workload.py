@@ -83,8 +83,7 @@ class Workload:
 
     @cached_property
     def limits(self) -> Limits:
-        with self.library_threads():
-            return measure_limits(self.backend.name, self.threads, self.timed)
+        return measure_limits(self.backend, self.threads, self.timed)
 
     @cached_property
     def sample(self) -> list[Path]:

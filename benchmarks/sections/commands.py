@@ -6,6 +6,7 @@ from pathlib import Path
 
 from PIL import Image
 
+from benchmarks.labelled import write_labelled
 from benchmarks.processes import Usage, run_python
 from benchmarks.results import Result
 from benchmarks.sections.sizes import LARGEST
@@ -16,6 +17,7 @@ import sys, mrgpu
 mrgpu.Screener(device=sys.argv[2], threads=int(sys.argv[3])).analyze(sys.argv[1])
 """
 _FOLDER = 8  # photographs, each turned a little so that no two are the same
+_LABELLED = 6
 
 
 def measure(workload: Workload) -> Iterator[Result]:
@@ -23,9 +25,16 @@ def measure(workload: Workload) -> Iterator[Result]:
     threads = "--threads", workload.threads
 
     def mrgpu(*arguments: object) -> Usage:
-        options = "--out", tempfile.mkdtemp(dir=scratch), "--device", workload.device, *threads
+        options = (
+            "--out",
+            Path(tempfile.mkdtemp(dir=scratch), "out"),
+            "--device",
+            workload.device,
+            *threads,
+        )
         return run_python("-m", "mrgpu", *arguments, *options)
 
+    mrgpu("screen", photograph)  # Whatever the first use of an install compiles is not timed here.
     yield Result("`mrgpu --help`", workload.timed(lambda: run_python("-m", "mrgpu", "--help")))
     first = "-c", _FIRST_RESULT, photograph, workload.device, workload.threads
     # With empty caches this compiles every kernel. Then it finds them there.
@@ -42,9 +51,12 @@ def measure(workload: Workload) -> Iterator[Result]:
     one_eye = folder / "0.jpg", folder / f"{len(workload.standard)}.jpg"
     model = workload.model_file(rows)
     largest = workload.resized(workload.sample[0], LARGEST)
+    pipeline = workload.screener.batch_pipeline
+    manifest = write_labelled(pipeline, workload.standard, _LABELLED, scratch / "labelled")
     commands: dict[str, Callable[[], Usage]] = {
         "`screen`, 1 photograph": lambda: mrgpu("screen", photograph),
         f"`screen`, {_FOLDER} photographs": lambda: mrgpu("screen", folder),
+        f"`screen --pages 0`, {_FOLDER} photographs": lambda: mrgpu("screen", folder, "--pages", 0),
         f"`screen --maps`, {_FOLDER} photographs": lambda: mrgpu("screen", folder, "--maps"),
         f"`screen --method 2012`, {_FOLDER} photographs, {rows:,} rows": lambda: mrgpu(
             "screen", folder, "--method", "2012", "--model", model
@@ -54,6 +66,10 @@ def measure(workload: Workload) -> Iterator[Result]:
         "`mosaic`, 2 photographs": lambda: run_python(
             "-m", "mrgpu", "mosaic", *one_eye, "--out", scratch / "mosaic.jpg", *threads
         ),
+        f"`train --steps 0`, {_LABELLED} simulated photographs": lambda: mrgpu(
+            "train", manifest, "--steps", 0
+        ),
+        f"`evaluate`, {_LABELLED} simulated photographs": lambda: mrgpu("evaluate", manifest),
     }
     for name, command in commands.items():
         usage = command()
