@@ -7,7 +7,6 @@ A shortlist is three arrays: `slots`, `limits` (lower, upper) and the counters i
 lanes call these helpers together.
 """
 
-from mrgpu_kernels.aligned import CACHE_LINE
 from mrgpu_kernels.language import (
     Array,
     at,
@@ -20,7 +19,6 @@ from mrgpu_kernels.language import (
     lane_add,
     lanes,
     leader,
-    prefetch,
     sqrt,
     unordered_helper,
 )
@@ -184,10 +182,6 @@ def settle(
         state[_SURE] = sure
     barrier()
     first = state[_SURE]
-    for i in lanes(held - first):
-        point = points[at(row_of[at(slots[at(first + i)])])]
-        for d in range(0, i32(point.shape[0]), CACHE_LINE // 4):
-            prefetch(point, d)
     for i in lanes(held - first):
         exact[at(first + i)] = _distance(points[at(row_of[at(slots[at(first + i)])])], query)
     barrier()

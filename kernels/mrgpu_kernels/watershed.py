@@ -15,6 +15,7 @@ from mrgpu_kernels.backend import Backend
 from mrgpu_kernels.language import (
     Array,
     at,
+    atomic_add,
     atomic_min,
     helper,
     i32,
@@ -41,17 +42,19 @@ def watershed(backend: Backend, relief: Array, markers: Array, mask: Array) -> A
     """Grow int32 `markers` over the uint16 `relief`. Pixels that no marker can reach get 0."""
     height, width = relief.shape
     link, best = backend.empty(height * width, np.int32), backend.empty(height * width, np.int64)
-    segments = height * -(-width // _SEGMENT)
-    counts = backend.empty(segments, np.int32)
-    ends = backend.empty((segments, 2 * _SEGMENT, 2), np.int32)
-    edges = ends, backend.empty((segments, 2 * _SEGMENT), np.int64), counts
+    lists = 2 * height * -(-width // _SEGMENT)
+    # The lists are packed together, so most of their room is never touched.
+    firsts, counts = (backend.empty(lists, np.int32) for _ in range(2))
+    ends = backend.empty((2 * height * width, 2), np.int32)
+    edges = ends, backend.empty(2 * height * width, np.int64), firsts, counts
     backend.run(_descend, height, relief, markers, mask, link)
     backend.run(_settle, height, width, link, best)
-    backend.run(_list_edges, segments, relief.reshape(-1), width, *edges, link, best)
+    taken = backend.zeros(1, np.int32)
+    backend.run(_list_edges, lists, relief.reshape(-1), width, taken, *edges, link, best)
     while backend.download(counts).any():  # Host synchronization.
         for _ in range(_ROUNDS_PER_CHECK):
-            backend.run(_hook, segments, *edges, link, best)
-            backend.run(_offer, segments, *edges, link, best)
+            backend.run(_hook, lists, *edges, link, best)
+            backend.run(_offer, lists, *edges, link, best)
     labels = backend.empty(relief.shape, np.int32)
     backend.run(_finish, height, link, labels)
     return labels
@@ -160,18 +163,23 @@ def _bid(best: Array, name: int, rank: int) -> None:
 
 
 @helper
-def _keep(ends: Array, ranks: Array, count: int, a: int, b: int, rank: int) -> int:
-    """Add an edge, if it is open, to a list of `count`, and return the list's new length."""
-    ends[at(count), 0], ends[at(count), 1], ranks[at(count)] = a, b, rank
-    return i32(count + _open(a, b))
+def _keep(ends: Array, ranks: Array, place: int, a: int, b: int, rank: int) -> int:
+    """Put an edge at the end of a list, and return the new end, which leaves a closed one out."""
+    ends[at(place), 0], ends[at(place), 1], ranks[at(place)] = a, b, rank
+    return i32(place + _open(a, b))
 
 
 @helper
-def _bid_all(ends: Array, ranks: Array, count: int, best: Array) -> None:
+def _bid_all(ends: Array, ranks: Array, first: int, end: int, best: Array) -> None:
     """Find each unmarked component's lowest open edge."""
-    for i in range(i32(count)):
+    for i in range(first, end):
         _bid(best, ends[at(i), 0], ranks[at(i)])
         _bid(best, ends[at(i), 1], ranks[at(i)])
+
+
+@helper
+def _opens(link: Array, pixel: int, step: int) -> int:
+    return _open(link[at(pixel)], link[at(pixel + step)])
 
 
 @kernel
@@ -180,58 +188,72 @@ def _list_edges(
     stop: int,
     relief: Array,
     width: int,
-    all_ends: Array,
-    all_ranks: Array,
+    taken: Array,
+    ends: Array,
+    ranks: Array,
+    firsts: Array,
     counts: Array,
     link: Array,
     best: Array,
 ) -> None:
+    """Each segment has two lists: of the edges to the right, and of those downward."""
     per_row = (width + _SEGMENT - 1) // _SEGMENT
-    for segment in items(start, stop):
-        ends, ranks, count = all_ends[segment], all_ranks[segment], i32(0)
-        y, left = segment // per_row, segment % per_row * _SEGMENT
-        for down in range(2 if (y + 1) * width < i32(link.shape[0]) else 1):
-            step, end = 1 + down * (width - 1), y * width + min(left + _SEGMENT, width - 1 + down)
-            for first in range(y * width + left, end, _BITS):
-                pending = i64(0)
-                for k in range(i64(min(_BITS, end - first))):
-                    pending |= i64(_open(link[at(first + k)], link[at(first + k + step)])) << k
-                while pending != 0:
-                    p = first + lowest_bit(pending)
-                    pending &= pending - 1
-                    rank = _rank(relief[at(p)], relief[at(p + step)], 2 * p + down)
-                    count = _keep(ends, ranks, count, link[at(p)], link[at(p + step)], rank)
-        counts[segment] = count
-        _bid_all(ends, ranks, count, best)
+    for job in items(start, stop):
+        down, y, left = job & 1, (job >> 1) // per_row, (job >> 1) % per_row * _SEGMENT
+        origin, step = y * width + left, 1 + down * (width - 1)
+        length = min(_SEGMENT, width - 1 + down - left, i32(link.shape[0]) - origin - step)
+        count = i32(0)
+        for k in range(i64(length)):
+            count = i32(count + _opens(link, origin + k, step))
+        first = atomic_add(taken, 0, count)
+        firsts[job], counts[job], place = first, count, first
+        for offset in range(0, length, _BITS):
+            pending = i64(0)
+            for k in range(i64(min(_BITS, length - offset))):
+                pending |= i64(_opens(link, origin + offset + k, step)) << k
+            while pending != 0:
+                p = origin + offset + lowest_bit(pending)
+                pending &= pending - 1
+                rank = _rank(relief[at(p)], relief[at(p + step)], 2 * p + down)
+                place = _keep(ends, ranks, place, link[at(p)], link[at(p + step)], rank)
+        _bid_all(ends, ranks, first, place, best)
 
 
 @kernel
 def _offer(
     start: int,
     stop: int,
-    all_ends: Array,
-    all_ranks: Array,
+    ends: Array,
+    ranks: Array,
+    firsts: Array,
     counts: Array,
     link: Array,
     best: Array,
 ) -> None:
     """Rename the ends after a round, drop the edges that have closed, and bid again."""
-    for segment in items(start, stop):
-        ends, ranks, count = all_ends[segment], all_ranks[segment], i32(0)
-        for i in range(counts[segment]):
+    for job in items(start, stop):
+        first, place = firsts[job], firsts[job]
+        for i in range(first, first + counts[job]):
             a, b = _find(link, ends[at(i), 0]), _find(link, ends[at(i), 1])
-            count = _keep(ends, ranks, count, a, b, ranks[at(i)])
-        counts[segment] = count
-        _bid_all(ends, ranks, count, best)
+            place = _keep(ends, ranks, place, a, b, ranks[at(i)])
+        counts[job] = place - first
+        _bid_all(ends, ranks, first, place, best)
 
 
 @kernel
 def _hook(
-    start: int, stop: int, ends: Array, ranks: Array, counts: Array, link: Array, best: Array
+    start: int,
+    stop: int,
+    ends: Array,
+    ranks: Array,
+    firsts: Array,
+    counts: Array,
+    link: Array,
+    best: Array,
 ) -> None:
-    for segment in items(start, stop):
-        for i in range(counts[segment]):
-            a, b, rank = ends[segment, at(i), 0], ends[segment, at(i), 1], ranks[segment, at(i)]
+    for job in items(start, stop):
+        for i in range(firsts[job], firsts[job] + counts[job]):
+            a, b, rank = ends[at(i), 0], ends[at(i), 1], ranks[at(i)]
             low, high = min(a, b), max(a, b)
             low_chose = i32(low >= 0) & i32(best[at(max(low, 0))] == rank)
             if best[at(high)] == rank:
