@@ -7,6 +7,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
+from mrgpu.archive.pool import SCHEDULER_LOST
 from mrgpu.errors import MrgpuError
 
 _Result = TypeVar("_Result")
@@ -38,6 +39,7 @@ class ClusterPool:
 
     def threads(self) -> int:
         """Workers come and go."""
+        self._check_connection()
         if time.monotonic() - self._counted > _RECOUNT_SECONDS:
             self._threads = sum(self._client.nthreads().values())
             self._counted = time.monotonic()
@@ -46,4 +48,9 @@ class ClusterPool:
         return max(1, self._threads)
 
     def submit(self, function: Callable[[Any], _Result], item: Any) -> Future[_Result]:
+        self._check_connection()
         return cast(Future[_Result], self._executor.submit(function, item))
+
+    def _check_connection(self) -> None:
+        if self._client.status != "running":
+            raise MrgpuError(SCHEDULER_LOST)

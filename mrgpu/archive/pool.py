@@ -11,6 +11,8 @@ from mrgpu.errors import MrgpuError
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
+SCHEDULER_LOST = "the scheduler was lost: repeat the command to go on"
+
 _HOPELESS = 50  # deaths in a row, beyond what one crash can take with it
 
 
@@ -73,7 +75,7 @@ def _result(pool: Pool, future: Future[_Result]) -> _Result | Failure:
     except MrgpuError:
         raise
     except CancelledError as error:
-        raise MrgpuError("the scheduler was lost: repeat the command to go on") from error
+        raise MrgpuError(SCHEDULER_LOST) from error
     except pool.death:
         return Failure("it crashed its worker twice: the file is damaged, or memory ran out")
     except Exception as error:

@@ -201,3 +201,6 @@ def test_a_dask_cluster_that_loses_workers(slow, undisturbed, out, tmp_path):
         with cluster_pool(address) as pool:
             assert screen(poisoned, tmp_path / "second", pool).counts == {"ok": 1, "error": 1}
         assert "crashed its worker" in by_name(tmp_path / "second")["a.jpg"]["reason"]
+        for call in (pool.threads, lambda: pool.submit(abs, 1)):  # Its client is now closed.
+            with pytest.raises(MrgpuError, match="scheduler was lost"):
+                call()
