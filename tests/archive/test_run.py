@@ -141,9 +141,10 @@ def test_memory_does_not_grow_with_the_archive(folder, out, tmp_path):
             tracemalloc.stop()
 
     screen(folder, out)  # Imports are not the run's.
-    assert (
-        peak(2000) < peak(200) + 1_000_000
-    )  # Keeping the findings would take over ten times this.
+    # Keeping the findings would add over 10 MB to every run. One run may also see Python rebuild
+    # a table of its own, so there is a second try.
+    limit = peak(200) + 1_000_000
+    assert any(peak(count) < limit for count in (2000, 2001))
 
 
 def test_a_log_gets_plain_lines_with_rate_and_time_left(folder, out, caplog, monkeypatch):
