@@ -6,6 +6,7 @@ HEADS = (
     "hemorrhage",
     "white_center",
     "whitening",
+    "patchy_whitening",
     "orange_vessel",
     "white_vessel",
     "exudate",
@@ -14,7 +15,16 @@ HEADS = (
     "vessels",
 )
 """One output channel each, except the last: thin vessels need a channel for each of the four
-working pixels under an output pixel."""
+working pixels under an output pixel.
+
+Whitening has one head for real soft exudates and one for simulated patches. A single head that
+learns both takes any pale mottling for a lesion."""
+
+HEADS_OF_SIGN = {
+    "hemorrhage": ("hemorrhage",),
+    "whitening": ("whitening", "patchy_whitening"),
+    "discoloration": ("orange_vessel", "white_vessel"),
+}
 
 INPUT_SPREAD = 32.0
 """The network sees (normalized color - background color) / this."""

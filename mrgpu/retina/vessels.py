@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mrgpu.model.architecture import HEADS_OF_SIGN
 from mrgpu.retina.light import BACKGROUND
 from mrgpu.retina.peaks import peak_scale
 from mrgpu.retina.retina import Retina
@@ -37,7 +38,7 @@ def vessel_map(retina: Retina) -> Array:
 
 def discolored_logits(retina: Retina) -> Array:
     """The network's evidence for a vessel that is orange or white."""
-    return greater(retina.backend, retina.logits("orange_vessel"), retina.logits("white_vessel"))
+    return greater(retina.backend, *map(retina.logits, HEADS_OF_SIGN["discoloration"]))
 
 
 def ridge_map(retina: Retina) -> Array:

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from mrgpu.model.architecture import HEADS_OF_SIGN
 from mrgpu.retina.landmarks import find_landmarks
 from mrgpu.retina.light import BACKGROUND
 from mrgpu.retina.retina import Retina
@@ -14,9 +15,10 @@ from mrgpu.signs.detector import DEFAULT_STAGE, Detector, Units
 from mrgpu.signs.reflex import minimize_reflex
 from mrgpu.signs.whitening_features import CHANNELS, whitening_features
 from mrgpu.splats.segment import find_splats
+from mrgpu_kernels.choices import greater
 from mrgpu_kernels.color_spaces import convert
 from mrgpu_kernels.language import Array
-from mrgpu_kernels.pixelwise import weighted_sum
+from mrgpu_kernels.pixelwise import logistic, weighted_sum
 from mrgpu_kernels.products import Ramp, multiply
 from mrgpu_kernels.regions import paint
 from mrgpu_kernels.shapes import AREA, ECCENTRICITY, EXTENT, HEIGHT, SOLIDITY, WIDTH
@@ -76,7 +78,7 @@ class WhiteningDetector(Detector):
         return np.array([found.max(initial=0), found.sum(), np.log(found).sum()])
 
     def evidence(self, retina: Retina) -> list[Array]:
-        return [retina.logits(self.sign), self.map(retina, "pls")]
+        return [retina.shared(_logits), self.map(retina, "pls")]
 
     def _probabilities(self, retina: Retina) -> Array:
         pls = self.model.linear["whitening/units"]
@@ -85,7 +87,7 @@ class WhiteningDetector(Detector):
 
     def _map(self, retina: Retina, stage: str) -> Array:
         if stage == "network":
-            return retina.probability(self.sign)
+            return logistic(self.backend, retina.shared(_logits), retina.mask)
         splats = retina.shared(units).labels
         plane = paint(self.backend, splats, retina.shared(self._probabilities))
         return multiply(self.backend, [Ramp(plane), *retina.shared(_off_disc_and_rim)])
@@ -108,6 +110,10 @@ class WhiteningDetector(Detector):
             return super()._score(retina, stage, blobs)
         pls = self.model.linear["whitening/image"]
         return float(np.clip(self.image_features(retina, blobs) @ pls.weights + pls.bias, 0, 1))
+
+
+def _logits(retina: Retina) -> Array:
+    return greater(retina.backend, *map(retina.logits, HEADS_OF_SIGN["whitening"]))
 
 
 def _off_disc_and_rim(retina: Retina) -> list[Ramp]:

@@ -17,10 +17,6 @@ from mrgpu.training.records import Label
 from mrgpu_kernels.products import Ramp, multiply
 
 _PIXELS = 1500  # of each kind in each photograph
-# Simulated lesions are large and many. Beside real ones they get this much of the real ones' say.
-_SIMULATED_SAY = 0.3
-# One vast lesion would otherwise set the combiner for all. In medians of the marked area.
-_MOST_SAY = 3
 # A lesion's faint margin matters less than whether the lesion is found, so recall counts for more.
 _RECALL_WEIGHT = 1.3
 
@@ -88,13 +84,15 @@ def fit_combiner(model: Model, sign: str, samples: Sequence[Pixels]) -> Model:
 
 
 def _balanced_weights(samples: Sequence[Pixels]) -> NDArray[np.float64]:
-    areas = np.array([s.weights[s.truth].sum() for s in samples])
+    """No photograph counts for more than the median one, or a vast lesion or mistake would set the
+    combiner for all. Simulated lesions, large and many, together count as much as the real ones."""
+    areas = np.array([s.weights[s.truth | (s.maps["network"] > 0.5)].sum() for s in samples])
     simulated = np.array([s.simulated for s in samples])
+    marked = np.array([s.truth.any() for s in samples]) & ~simulated
     say = np.ones(len(samples))
-    if (real := (areas > 0) & ~simulated).any():
-        say[real] = np.minimum(1, _MOST_SAY * np.median(areas[real]) / areas[real])
-        if total := areas[simulated].sum():
-            say[simulated] = min(1, _SIMULATED_SAY * (say * areas)[real].sum() / total)
+    if marked.any():
+        say = np.minimum(1, np.median(areas[marked]) / np.maximum(areas, 1))
+        say[simulated] = (say * areas)[marked].sum() / max(areas[simulated].sum(), 1)
     return np.concatenate([s.weights * own for s, own in zip(samples, say, strict=True)])
 
 

@@ -23,10 +23,10 @@ from mrgpu.training.tuning import Course, plan_lesson
 from mrgpu.training.workbench import Workbench, fingerprint_of
 
 # Small patches teach more in a minute. Larger ones then teach context.
-_ANATOMY = Course("anatomy", 600, 160, 3e-3)
-_FIRST = Course("signs", 2200, 160, 3e-3)
-_SECOND = Course("mistakes", 2800, 192, 1.6e-3)
-_FINAL = replace(_SECOND, steps=5200)
+_ANATOMY = Course("anatomy", 500, 160, 3e-3)
+_FIRST = Course("signs", 1500, 160, 3e-3)
+_SECOND = Course("mistakes", 2500, 192, 2e-3)
+_FINAL = replace(_SECOND, steps=4400)
 
 _Taught = list[tuple[Record, Sheet, int]]
 """Each photograph with its fold."""
@@ -112,7 +112,7 @@ def _with_mistakes(bench: Workbench, net: UNet, taught: _Taught, k: int) -> _Tau
 
     def mark(item: tuple[Record, Sheet, int]) -> tuple[Record, Sheet, int]:
         record, sheet, _ = item
-        if record.simulated or not record.masks:
+        if record.simulated:
             return item
         key = ("mistakes", fingerprint, record.key)
         spots = bench.recall(key, lambda: find_mistakes(bench, record, sheet, look(record)))

@@ -40,5 +40,7 @@ def fit_pls(
 
 
 def fit_logistic(features: NDArray[Any], labels: NDArray[Any], weights: NDArray[Any]) -> Linear:
-    fitted = LogisticRegression(max_iter=300).fit(features.astype(np.float64), labels, weights)
+    # Lesions are so rare that the loss is tiny, and the default tolerance stops short of its least.
+    solver = LogisticRegression(max_iter=300, tol=1e-8)
+    fitted = solver.fit(features.astype(np.float64), labels, weights)
     return Linear(fitted.coef_[0].astype(np.float32), float(fitted.intercept_[0]))

@@ -27,6 +27,7 @@ _SAVE_EVERY = 200  # steps
 _HEAD_WEIGHTS = {
     "hemorrhage": 2.0,
     "whitening": 1.2,
+    "patchy_whitening": 0.8,
     "vessels": 1.5,
     "orange_vessel": 0.9,
     "white_vessel": 0.9,

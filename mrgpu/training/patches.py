@@ -14,17 +14,18 @@ from mrgpu.training.sheets import FIELD, MISTAKE, Sheet
 # How often a patch is centered on each thing, in real and in simulated photographs. Lesions are
 # rare, so chance would seldom show one.
 _FOCUS = {
-    "hemorrhage": (0.32, 0.06),
-    "whitening": (0.13, 0.08),
-    "vessels": (0.13, 0.04),
+    "hemorrhage": (0.38, 0.04),
+    "whitening": (0.15, 0),
+    "patchy_whitening": (0, 0.07),
+    "vessels": (0.13, 0.03),
     "white_center": (0.04, 0.04),
-    "orange_vessel": (0.04, 0.10),
-    "white_vessel": (0.04, 0.09),
-    "exudate": (0.03, 0),
+    "orange_vessel": (0.04, 0.08),
+    "white_vessel": (0.04, 0.08),
+    "exudate": (0.04, 0),
     "disc": (0.06, 0.01),
     "fovea": (0.05, 0.01),
     MISTAKE: (0.22, 0),
-    FIELD: (0.12, 0.03),
+    FIELD: (0.12, 0.02),
 }
 
 
@@ -76,6 +77,8 @@ class PatchSampler:
                 )
                 if label.cover is not None:
                     _lay_out(cut(label.cover), channel, targets)
+        if sheet.simulated:  # Its blots are large and easy, and would drown out the real ones.
+            weights[..., HEADS.index("hemorrhage")] //= 3
         pixels = _as_another_camera(cut(planes.pixels, BACKGROUND.tolist()), rng)
         return cv2.copyTo(pixels, field, np.zeros_like(pixels)), targets, weights
 

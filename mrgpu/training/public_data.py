@@ -25,7 +25,9 @@ TRAINED_ON = {
 
 _LANDMARKS = Path(__file__).with_name("model_labelled_landmarks.csv")
 # Diabetic and healthy eyes are taken to show none of the signs peculiar to malaria.
-_NO_MALARIA: dict[str, Path | None] = dict.fromkeys(("white_center", "discoloration"))
+# Severe eyes with no masks may hold a real white vessel or center, so less is said of them.
+_NO_PATCHES: dict[str, Path | None] = {"patchy_whitening": None}
+_NO_MALARIA = _NO_PATCHES | dict.fromkeys(("white_center", "discoloration"))
 _NO_LESIONS = _NO_MALARIA | dict.fromkeys(("hemorrhage", "whitening", "exudate"))
 _IDRID_MASKS = {
     "hemorrhage": "hemorrhage_mask",
@@ -46,11 +48,13 @@ def public_records(data: Path) -> list[Record]:
         records.append(Record(image, _own(folder, image), "idrid", _NO_MALARIA | masks, {}, True))
     for folder, image, row in _index(data / "idrid-grades"):
         diseased = row["dr_grade"] != "0"
-        masks = {} if diseased else _NO_LESIONS
+        masks = _NO_PATCHES if diseased else _NO_LESIONS
         records.append(Record(image, _own(folder, image), "idrid", masks, _points(row), diseased))
     for folder, image, row in _index(data / "hrf"):
         diseased = row["group"] == "diabetic"
-        masks = ({} if diseased else _NO_LESIONS) | {"vessels": folder / row["vessel_mask"]}
+        masks = (_NO_PATCHES if diseased else _NO_LESIONS) | {
+            "vessels": folder / row["vessel_mask"]
+        }
         records.append(Record(image, _own(folder, image), "hrf", masks, {}, diseased))
     for folder, image, row in _index(data / "chase"):
         masks = _NO_LESIONS | {"vessels": folder / row["vessel_mask"]}

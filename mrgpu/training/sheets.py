@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from mrgpu.model.architecture import HEADS
+from mrgpu.model.architecture import HEADS, HEADS_OF_SIGN
 from mrgpu.retina.frame import View
 from mrgpu.retina.light import normalize
 from mrgpu.retina.retina import Retina
@@ -19,8 +19,7 @@ from mrgpu.training.workbench import Workbench
 FIELD, MISTAKE = "field", "mistake"
 _SPOTS = 200  # kept for each thing in each photograph
 _MOST_MISTAKES = 400
-_VESSEL_HEADS = ("orange_vessel", "white_vessel")
-_LESION_HEADS = ("hemorrhage", "whitening", *_VESSEL_HEADS)
+_MARGIN = np.ones((15, 15), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -51,6 +50,8 @@ def make_sheet(bench: Workbench, record: Record, read: Callable[[], View]) -> Sh
             both := load_label(record, "discoloration", view.frame)
         ):
             labels |= _by_color(both, pixels)
+        if "whitening" in labels:
+            labels |= _by_origin(labels, record.simulated)
         return Planes(pixels, view.mask, labels)
 
     def look() -> dict[str, NDArray[Any]]:
@@ -66,12 +67,13 @@ def find_mistakes(bench: Workbench, record: Record, sheet: Sheet, retina: Retina
     """Spots where the retina's network sees a lesion and the labels say that there is none."""
     wrong = np.zeros(retina.view.mask.shape, bool)
     labels = sheet.open().labels
-    for head, label in labels.items():
-        if head in _LESION_HEADS:
+    for heads in HEADS_OF_SIGN.values():
+        own = {head: labels[head] for head in heads if head in labels}
+        for head, label in own.items():
             false = retina.backend.download(retina.probability(head)) > 0.2
-            for twin in _VESSEL_HEADS if head in _VESSEL_HEADS else (head,):
-                if (cover := labels[twin].cover) is not None:
-                    false &= cv2.dilate(cover, np.ones((15, 15), np.uint8)) == 0
+            for twin in own.values():
+                if twin.cover is not None:
+                    false &= cv2.dilate(twin.cover, _MARGIN) == 0
             wrong |= false if label.known is None else false & (label.known > 0)
     return _pick_spots({MISTAKE: wrong}, record, bench.options.seed)
 
@@ -89,6 +91,20 @@ def _by_color(label: Label, pixels: NDArray[Any]) -> dict[str, Label]:
         "orange_vessel": Label(label.cover * ~white, label.known),
         "white_vessel": Label(label.cover * white, label.known),
     }
+
+
+def _by_origin(labels: Mapping[str, Label], simulated: bool) -> dict[str, Label]:
+    """One mask of whitening, as the network's two heads. A user's masks teach both."""
+    marked = labels["whitening"]
+    if not simulated and "patchy_whitening" not in labels:
+        return {"patchy_whitening": marked}
+    # Neither head is told to ignore the other's lesions, or what lies between them would be lost.
+    absent = Label()
+    if marked.cover is not None:
+        absent = Label(None, ~np.asarray(cv2.dilate(marked.cover, _MARGIN), np.uint8))
+    if simulated:
+        return {"whitening": absent, "patchy_whitening": marked}
+    return {"patchy_whitening": absent}
 
 
 def _pick_spots(
