@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mrgpu.errors import UngradableError
-from mrgpu.retina.frame import FIELD_PIXELS
+from mrgpu.retina.frame import FIELD_PIXELS, View
 from mrgpu.retina.light import BACKGROUND
 from mrgpu.retina.retina import Retina
 
@@ -41,7 +41,7 @@ def check_quality(retina: Retina) -> float:
     """The gradable share of the field. Raises `UngradableError` with a reason to act on."""
     view = retina.view
     field = view.mask[::_SHRINK, ::_SHRINK]
-    if np.count_nonzero(field) < _MIN_AREA:
+    if not has_enough_retina(view):
         raise UngradableError("too little retina in view: center the pupil and move closer")
     inside = cv2.erode(field, np.ones((2 * _RIM + 1,) * 2, np.uint8), borderValue=0) > 0
     if not inside.any():
@@ -68,6 +68,10 @@ def check_quality(retina: Retina) -> float:
             share,
         )
     return share
+
+
+def has_enough_retina(view: View) -> bool:
+    return bool(np.count_nonzero(view.mask[::_SHRINK, ::_SHRINK]) >= _MIN_AREA)
 
 
 def lit_outlines(retina: Retina) -> list[NDArray[np.float64]]:

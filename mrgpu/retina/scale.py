@@ -15,6 +15,7 @@ import numpy as np
 from mrgpu.read import Source
 from mrgpu.retina.frame import FIELD_DEGREES, FIELD_PIXELS, View, read_view
 from mrgpu.retina.landmarks import USUAL_DISC_DIAMETER, USUAL_FOVEA_DISTANCE, Point, find_landmarks
+from mrgpu.retina.quality import has_enough_retina
 from mrgpu.retina.retina import Retina
 from mrgpu.retina.vessels import measure_widths
 from mrgpu_kernels.backend import Backend
@@ -25,6 +26,7 @@ MAX_WORKING_PIXELS = 9_000_000
 
 _USUAL_VESSEL_WIDTH = 4.8  # as `_vessel_zoom` measures it
 _ORDINARY = (0.6, 1.3)  # zooms among 45 to 50 degree photographs
+_ORDINARY_WITHOUT_FOVEA = (0.6, 1.42)  # Disease swells the disc and widens the vessels.
 _DISSENT = (0.75, 1.15)  # zooms at which one measure keeps a round field at the usual scale
 _THINNEST = 0.52  # the zoom of vessels alone below which a wide field is suspected
 _MIN_VESSEL_LENGTH = 1000  # working pixels
@@ -42,7 +44,8 @@ def read_retina(
 ) -> Retina:
     """The photograph at the working scale. `field_degrees`, if given, decides that scale."""
     first = Retina(backend, read_view(source, field_degrees), network)
-    if field_degrees:
+    # A sliver holds too little anatomy to measure, and enlarging would get it past the gate.
+    if field_degrees or not has_enough_retina(first.view):
         return first
     from_camera = _is_round(first.view)
     if from_camera and _looks_ordinary(first):
@@ -94,7 +97,8 @@ def _is_unusual(retina: Retina, shrunk_by: float) -> bool:
     """Whether the measures all agree that the first frame's scale was wrong."""
     zooms = [shrunk_by * zoom for zoom in _zooms(retina)]
     unanimous = max(zooms) < _DISSENT[0] or min(zooms) > _DISSENT[1]
-    return len(zooms) > 1 and unanimous and not _within(_ORDINARY, geometric_mean(zooms))
+    ordinary = _ORDINARY if retina.shared(find_landmarks).fovea else _ORDINARY_WITHOUT_FOVEA
+    return len(zooms) > 1 and unanimous and not _within(ordinary, geometric_mean(zooms))
 
 
 def _zooms(retina: Retina) -> list[float]:

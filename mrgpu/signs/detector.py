@@ -68,7 +68,8 @@ class Detector(ABC):
     def detect(self, retina: Retina, stage: str) -> Detection:
         plane = self.map(retina, stage)
         blobs = self._blobs(retina, stage, plane, self.model.cutoffs[f"{self.sign}/{stage}"])
-        return Detection(plane, blobs, self._score(retina, stage, blobs), self._odds(stage, blobs))
+        odds = self._odds(retina, stage, blobs)
+        return Detection(plane, blobs, self._score(retina, stage, blobs, float(odds.sum())), odds)
 
     @abstractmethod
     def evidence(self, retina: Retina) -> list[Array]:
@@ -85,10 +86,9 @@ class Detector(ABC):
     def _blobs(self, retina: Retina, stage: str, plane: Array, cutoff: float) -> Blobs: ...
 
     @abstractmethod
-    def _odds(self, stage: str, blobs: Blobs) -> NDArray[np.float64]: ...
+    def _odds(self, retina: Retina, stage: str, blobs: Blobs) -> NDArray[np.float64]: ...
 
-    def _score(self, retina: Retina, stage: str, blobs: Blobs) -> float:
-        odds = float(self._odds(stage, blobs).sum())
+    def _score(self, retina: Retina, stage: str, blobs: Blobs, odds: float) -> float:
         return odds / (odds + 1)
 
     def _combined(self, retina: Retina, _stage: str) -> Array:

@@ -68,7 +68,7 @@ class DiscolorationDetector(Detector):
             return blobs
         return replace(blobs, traits=np.where(self._white(retina, stage, blobs), "white", "orange"))
 
-    def _odds(self, stage: str, blobs: Blobs) -> NDArray[np.float64]:
+    def _odds(self, retina: Retina, stage: str, blobs: Blobs) -> NDArray[np.float64]:
         if stage == "pls":
             return np.full(len(blobs), 1 / _HALF_COUNT)
         # False pieces are short, so several count for less than one stretch of their total length.

@@ -99,10 +99,14 @@ class HemorrhageDetector(Detector):
         centers = blobs.means(backend, retina.probability("white_center")) * blobs.shapes[:, AREA]
         return replace(blobs, traits=np.where(centers >= _MIN_CENTER_AREA, WHITE_CENTERED, ""))
 
-    def _odds(self, stage: str, blobs: Blobs) -> NDArray[np.float64]:
+    def _odds(self, retina: Retina, stage: str, blobs: Blobs) -> NDArray[np.float64]:
         if stage in _HALF_AREA:
             return blobs.odds(_HALF_AREA[stage])
-        return blobs.odds(half=1, area_power=0.25, score_power=6)
+        if not len(blobs):
+            return np.zeros(0)
+        # The bends of a tortuous vessel, and its stumps in haze, pass for small blots.
+        off_vessels = 1 - blobs.means(self.backend, retina.probability("vessels"))
+        return blobs.odds(half=0.5, area_power=0.25, score_power=10) * off_vessels**6
 
 
 def _separate_blots(retina: Retina, plane: Array, cutoff: float) -> Blobs:

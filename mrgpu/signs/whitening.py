@@ -100,14 +100,14 @@ class WhiteningDetector(Detector):
         blobs = find_blobs(self.backend, plane, cutoff)
         return blobs.keep(has_whitening_shape(blobs.shapes))
 
-    def _odds(self, stage: str, blobs: Blobs) -> NDArray[np.float64]:
+    def _odds(self, retina: Retina, stage: str, blobs: Blobs) -> NDArray[np.float64]:
         if stage == "pls":  # Its score rests on the sum of the splats' probabilities.
             return blobs.odds(half=1)
         return blobs.odds(half=100, area_power=0.75, score_power=8)
 
-    def _score(self, retina: Retina, stage: str, blobs: Blobs) -> float:
+    def _score(self, retina: Retina, stage: str, blobs: Blobs, odds: float) -> float:
         if stage != "pls" or not len(blobs):
-            return super()._score(retina, stage, blobs)
+            return super()._score(retina, stage, blobs, odds)
         pls = self.model.linear["whitening/image"]
         return float(np.clip(self.image_features(retina, blobs) @ pls.weights + pls.bias, 0, 1))
 

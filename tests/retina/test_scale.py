@@ -109,3 +109,8 @@ def test_the_working_frame_is_bounded(read, sample, monkeypatch):
 def test_a_thirty_degree_camera_is_recognized(read, data):
     path = data / "chase" / "images" / "Image_01L.jpg"
     assert read(path)[0].view.frame.scale == pytest.approx(read_view(path, 30).frame.scale, rel=0.2)
+
+
+def test_a_swollen_disc_beside_a_hidden_fovea_is_no_narrow_field(read, data):
+    path = data / "idrid-lesions" / "images" / "IDRiD_09.jpg"
+    assert read(path)[0].view.frame == read_view(path).frame
