@@ -93,11 +93,7 @@ def _thresholds(
         signs = [name for name in columns if name != "mr"]
         alone = [{sign: floors[sign] * (sign == one) for sign in signs} for one in signs]
         floors["mr"] = max(floors["mr"], *(fused_score(model, method, row) for row in alone))
-    positives = {
-        sign: np.array([bool(r.diseased) and r.shows(sign) is not False for r in records], bool)
-        for sign in SIGNS
-    }
-    return floors | joint_thresholds(columns, negatives, positives, floors, rate)
+    return floors | joint_thresholds(columns, negatives, floors, rate)
 
 
 def _is_negative(record: Record, name: str) -> bool:
@@ -110,15 +106,14 @@ def _is_negative(record: Record, name: str) -> bool:
 def joint_thresholds(
     columns: Mapping[str, NDArray[Any]],
     negatives: Mapping[str, NDArray[Any]],
-    positives: Mapping[str, NDArray[Any]],
     floors: Mapping[str, float],
     rate: float,
 ) -> dict[str, float]:
     """For each score that has negatives, the value of one of them, or its floor.
 
     No more than `rate` of the negatives reach any threshold, unless the highest of each are already
-    more. Counting the ones that set a threshold allows for eyes not yet seen. All scores first go
-    down by a common rank. What is left of the rate goes where it finds the most `positives`.
+    more. Counting the ones that set a threshold allows for eyes not yet seen. All scores go down
+    by a common rank: choosing where to spend the rate fits these eyes, and flags more of new ones.
     """
     levels = {
         name: np.maximum(-np.sort(-columns[name][negatives[name]]), floors[name])
@@ -136,15 +131,4 @@ def joint_thresholds(
         over = [negatives[name] & (columns[name] >= thresholds[name]) for name in levels]
         return int(np.any(over, axis=0).sum())
 
-    def worth(name: str, level: float) -> float:
-        """The share of positives that a lower level adds, for each negative that it adds."""
-        scores, count = columns[name][positives[name]], flagged({**chosen, name: level})
-        gain = ((level < scores) & (scores <= chosen[name])).mean()
-        return float(gain / (0.5 + count - flagged(chosen))) if count <= allowed else 0
-
-    chosen = at(max((rank for rank in range(allowed) if flagged(at(rank)) <= allowed), default=0))
-    signs = [name for name in levels if name in positives and positives[name].any()]
-    steps = [(name, float(level)) for name in signs for level in levels[name][:allowed]]
-    while steps and worth(*(step := max(steps, key=lambda step: worth(*step)))) > 0:
-        chosen[step[0]] = step[1]
-    return chosen
+    return at(max((rank for rank in range(allowed) if flagged(at(rank)) <= allowed), default=0))

@@ -16,7 +16,7 @@ def test_thresholds_together_keep_the_rate_on_new_eyes(rate):
     for _ in range(40):
         seen, new = rng.random((3, 300)), rng.random((3, 2000))
         everyone = dict.fromkeys(SIGNS, np.ones(300, bool))
-        fitted = joint_thresholds(dict(zip(SIGNS, seen, strict=True)), everyone, {}, floors, rate)
+        fitted = joint_thresholds(dict(zip(SIGNS, seen, strict=True)), everyone, floors, rate)
         rates.append(([fitted[sign] for sign in SIGNS] < new.T).any(axis=1).mean())
     assert 0.8 * rate < np.mean(rates) < 1.1 * rate
 
@@ -66,12 +66,3 @@ def test_marked_hemorrhages_without_malaria_raise_no_threshold():
     cases = [scored([0.1, 0, 0], False)] * 30
     cases.append((replace(record, masks={"hemorrhage": Path("mask.png")}), scores))
     assert fit_decision(load_model(), cases).thresholds["default"]["specific"]["hemorrhage"] == 0.1
-
-
-def test_the_rate_is_spent_on_the_sign_that_gains_from_it():
-    healthy = np.zeros((2, 100))
-    healthy[0, :4], healthy[1, 4:8] = (0.9, 0.8, 0.7, 0.2), (0.9, 0.8, 0.7, 0.6)
-    columns = {"a": np.r_[healthy[0], 0.75, 0.75], "b": np.r_[healthy[1], 0.95, 0.95]}
-    ill = np.arange(102) >= 100
-    classes = ({"a": ~ill, "b": ~ill}, {"a": ill, "b": ill})
-    assert joint_thresholds(columns, *classes, {"a": 0, "b": 0}, 0.05) == {"a": 0.7, "b": 0.8}
