@@ -147,7 +147,8 @@ def test_the_shape_filter(backend, mask, kept):
 def test_one_clear_patch_outscores_many_faint_ones_of_more_area(backend, detector):
     def score(mask, likelihood):
         plane = backend.upload((likelihood * mask).astype(np.float32))
-        return detector._score(None, "default", find_blobs(backend, plane, 0.2))
+        blobs = find_blobs(backend, plane, 0.2)
+        return detector._score(None, "default", blobs, detector._odds(None, "default", blobs).sum())
 
     many = spots(*((x, y, 15) for x in range(100, 450, 70) for y in (100, 200, 300, 400)))
     assert 0 < score(many, 0.35) < score(spots((99, 99, 20)), 0.9) < score(many, 0.9) < 1
