@@ -17,6 +17,7 @@ from mrgpu.evaluation.plan import Plan
 from mrgpu.evaluation.results import FUSED, Overlap, Result
 from mrgpu.evaluation.truth import Truth, tally
 from mrgpu.fusion import SIGNS, fuse
+from mrgpu.model.architecture import SIGN_OF_HEAD
 from mrgpu.model.parts import Model
 from mrgpu.options import METHODS, OPERATING_POINTS
 from mrgpu.parallel import ordered_map
@@ -38,7 +39,6 @@ Fold = tuple[Model, Sequence[Record]]
 
 # Taken in turn: each sign alone is the hardest case, and every third has sham edits only.
 _SIMULATED = ((), SIGNS[:1], SIGNS[1:2], (), SIGNS[2:], SIGNS[:2], (), SIGNS[1:], SIGNS[::2])
-_HEADS = {"orange_vessel": "discoloration", "white_vessel": "discoloration"}
 _SIMULATION_STREAM = 2017  # keeps these simulations apart from training's
 
 _Detections = dict[tuple[str, str], Detection]
@@ -185,7 +185,7 @@ def _simulations(
     for turn in turns:
         rng = real.record.random(_SIMULATION_STREAM, seed, turn)
         made = simulate(scene, _SIMULATED[turn % len(_SIMULATED)], rng)
-        shown = {_HEADS.get(head, head) for head in made.covers}
+        shown = {SIGN_OF_HEAD.get(head, head) for head in made.covers}
         truth = {sign: sign in shown for sign in SIGNS} | {FUSED: bool(shown)}
         result = Result(real.record, real.fold, truth=truth)
         edited = Retina(retina.backend, replace(retina.view, pixels=made.pixels), pipeline.network)

@@ -25,6 +25,7 @@ HEADS_OF_SIGN = {
     "whitening": ("whitening", "patchy_whitening"),
     "discoloration": ("orange_vessel", "white_vessel"),
 }
+SIGN_OF_HEAD = {head: sign for sign, heads in HEADS_OF_SIGN.items() for head in heads}
 
 INPUT_SPREAD = 32.0
 """The network sees (normalized color - background color) / this."""

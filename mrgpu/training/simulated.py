@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from mrgpu.fusion import SIGNS
+from mrgpu.model.architecture import HEADS_OF_SIGN
 from mrgpu.retina.landmarks import find_landmarks
 from mrgpu.retina.retina import Retina
 from mrgpu.simulation import Scene, simulate
@@ -29,7 +30,7 @@ def simulate_record(record: Record, retina: Retina, folder: Path, *seeds: int) -
     scene = Scene(view, vessels, landmarks.disc, landmarks.fovea)
     simulation = simulate(scene, [sign for sign in SIGNS if rng.random() < _CHANCE], rng)
     covers |= simulation.covers
-    if discolored := [covers[h] for h in ("orange_vessel", "white_vessel") if h in covers]:
+    if discolored := [covers[h] for h in HEADS_OF_SIGN["discoloration"] if h in covers]:
         covers["discoloration"] = np.maximum.reduce(discolored)
         if "vessels" in covers:
             covers["vessels"] = np.maximum(covers["vessels"], covers["discoloration"])

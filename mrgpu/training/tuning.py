@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import joblib
 
-from mrgpu.model.architecture import HEADS, HEADS_OF_SIGN
+from mrgpu.model.architecture import HEADS, SIGN_OF_HEAD
 from mrgpu.model.parts import Model, Tuned
 from mrgpu.pipeline import load_networks
 from mrgpu.retina.scale import read_retina
@@ -56,8 +56,7 @@ def fine_tune(
     sheets = bench.each("patches", prepare, [records[index] for index in labelled])
     course = Course("network", bench.options.steps, 256, 2e-4)
     models = [base] * (max(fold) + 2)
-    sign_of = {head: sign for sign, heads in HEADS_OF_SIGN.items() for head in heads}
-    allowed = [head for head in HEADS if head not in sign_of or sign_of[head] in signs]
+    allowed = [head for head in HEADS if head not in SIGN_OF_HEAD or SIGN_OF_HEAD[head] in signs]
     lessons, heads = {}, {}
     for k in range(len(models)):
         taught = [(records[i], s) for i, s in zip(labelled, sheets, strict=True) if fold[i] != k]
