@@ -19,8 +19,8 @@ from benchmarks.sections import commands, signs, sizes, stages, vote, whole
 from benchmarks.workload import Workload
 from mrgpu.cli.arguments import add_device_options, positive
 from mrgpu.cli.benchmark import find_photographs
-from mrgpu.device import thread_budget
-from mrgpu.throughput import describe_hardware
+from mrgpu.screening.device import thread_budget
+from mrgpu.screening.throughput import describe_hardware
 
 SECTIONS = {
     "whole": whole.measure,

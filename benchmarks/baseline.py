@@ -18,10 +18,10 @@ from benchmarks.reference import Table
 from mrgpu.model.parts import Reference
 from mrgpu.retina.frame import View, read_view
 from mrgpu.retina.light import BACKGROUND, correction
-from mrgpu.signs.hemorrhage import MIN_AREA
-from mrgpu.splats import segment
-from mrgpu.splats.features import EQUALIZE_CLIP, GREY, SIGMAS
-from mrgpu_kernels.equalize import TILES
+from mrgpu.retina.splats import segment
+from mrgpu.retina.splats.features import EQUALIZE_CLIP, GREY, SIGMAS
+from mrgpu.signs.hemorrhage.detector import MIN_AREA
+from mrgpu_kernels.pixels.equalize import TILES
 
 Plane = NDArray[Any]
 

@@ -8,9 +8,9 @@ from functools import partial
 
 import numpy as np
 
-from mrgpu_kernels.backend import Backend
-from mrgpu_kernels.language import Array, f32, kernel, lanes, rows
-from mrgpu_kernels.network import Layer, Network, forward
+from mrgpu_kernels.network.layers import Layer, Network, forward
+from mrgpu_kernels.runtime.backend import Backend
+from mrgpu_kernels.runtime.language import Array, f32, kernel, lanes, rows
 
 _CHAINS, _LINKS = 8, 12  # of multiply-adds: enough independent ones to keep every unit busy
 _WIDTH, _PASSES = 1024, 256

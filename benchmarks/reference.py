@@ -13,13 +13,13 @@ from scipy import special
 from tqdm import tqdm
 
 from mrgpu import __version__
+from mrgpu.core.parallel import ordered_map
 from mrgpu.errors import MrgpuError
-from mrgpu.parallel import ordered_map
 from mrgpu.retina.frame import View, read_view
 from mrgpu.retina.retina import Retina
-from mrgpu.signs.hemorrhage import units
-from mrgpu.splats.features import FEATURE_COUNT
-from mrgpu_kernels.backend import Backend
+from mrgpu.retina.splats.features import FEATURE_COUNT
+from mrgpu.signs.hemorrhage.detector import units
+from mrgpu_kernels.runtime.backend import Backend
 
 Table = NDArray[np.float32]
 

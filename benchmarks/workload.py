@@ -17,13 +17,13 @@ from benchmarks.baseline import LibraryPipeline
 from benchmarks.floors import Limits, measure_limits
 from benchmarks.peers import Search, exact_peers
 from benchmarks.reference import Table, augment, draw_labels, reference_features, splat_features
-from mrgpu.device import open_backend
 from mrgpu.model.parts import Reference
 from mrgpu.model.store import save_model
 from mrgpu.retina.frame import read_view
-from mrgpu.screener import Screener
-from mrgpu.throughput import gradable_sample, median_seconds
-from mrgpu_kernels.backend import Backend
+from mrgpu.screening.device import open_backend
+from mrgpu.screening.screener import Screener
+from mrgpu.screening.throughput import gradable_sample, median_seconds
+from mrgpu_kernels.runtime.backend import Backend
 
 STANDARD_SIZE = (1600, 1200)
 SHARES = (0.01, 0.2)

@@ -9,8 +9,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mrgpu.device import open_backend
-from mrgpu_kernels.engines import make_voter
+from mrgpu.screening.device import open_backend
+from mrgpu_kernels.neighbors.engines import make_voter
 
 _FLOATS = [np.float64, np.float32]
 

@@ -8,17 +8,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from mrgpu.core.parallel import limit_libraries
+from mrgpu.datasets.public import public_records, with_model_labelled_landmarks
+from mrgpu.datasets.records import Record
 from mrgpu.evaluation.measure import Fold
 from mrgpu.evaluation.plan import Plan
 from mrgpu.evaluation.run import evaluate
 from mrgpu.evaluation.tables import headline
-from mrgpu.fusion import SIGNS
 from mrgpu.model.store import DEFAULT_MODEL, save_model
-from mrgpu.parallel import limit_libraries
+from mrgpu.signs.fusion import SIGNS
 from mrgpu.training.default_model import train_networks, train_without
 from mrgpu.training.fit import fit_parts
-from mrgpu.training.public_data import public_records, with_model_labelled_landmarks
-from mrgpu.training.records import Record
 from mrgpu.training.workbench import Options, Workbench
 
 # IDRiD holds the only lesion masks, so nothing can be trained without it.

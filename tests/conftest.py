@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from mrgpu.errors import DeviceError
-from mrgpu.gpus import find_gpus
-from mrgpu_kernels.cpu import CpuBackend
+from mrgpu.screening.gpus import find_gpus
+from mrgpu_kernels.runtime.cpu import CpuBackend
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -45,7 +45,7 @@ def backend(request):
     if request.param == "emulated":
         return request.getfixturevalue("emulated_backend")()
     if request.param == "real_gpu":
-        from mrgpu_kernels.cuda import CudaBackend
+        from mrgpu_kernels.runtime.cuda import CudaBackend
 
         return CudaBackend()
     return CpuBackend(2)

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from mrgpu.cli import make_parser
-from mrgpu.samples import RETINA
+from mrgpu.core.samples import RETINA
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -7,10 +7,10 @@ from benchmarks.floors import network_operations
 from benchmarks.results import Result
 from benchmarks.workload import Workload
 from mrgpu.model.architecture import HEADS
-from mrgpu.pipeline import Pipeline
 from mrgpu.retina.quality import check_quality
 from mrgpu.retina.retina import Retina
-from mrgpu_kernels.language import Array
+from mrgpu.screening.pipeline import Pipeline
+from mrgpu_kernels.runtime.language import Array
 
 _MAP_BYTES = 3 + 4  # for each pixel: its color in, and its likelihood out
 

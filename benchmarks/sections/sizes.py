@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from benchmarks.results import Result
 from benchmarks.workload import STANDARD_SIZE, Workload
-from mrgpu.screener import Screener
-from mrgpu.throughput import measure_throughput
+from mrgpu.screening.screener import Screener
+from mrgpu.screening.throughput import measure_throughput
 
 LARGEST = (8160, 6120)
 MOSAIC_DEGREES = 90

@@ -15,14 +15,14 @@ from benchmarks.results import Result
 from benchmarks.workload import SHARES, Workload
 from mrgpu.retina.frame import View, read_view
 from mrgpu.retina.light import normalize
+from mrgpu.retina.splats.features import CHANNELS, GREY, SIGMAS, hemorrhage_features
+from mrgpu.retina.splats.segment import GRADIENT_SIGMAS, MARKER_SIGMA, Splats, splat_markers
 from mrgpu.signs.blobs import find_blobs
-from mrgpu.splats.features import CHANNELS, GREY, SIGMAS, hemorrhage_features
-from mrgpu.splats.segment import GRADIENT_SIGMAS, MARKER_SIGMA, Splats, splat_markers
-from mrgpu_kernels.color import rgb_hsv_grey
-from mrgpu_kernels.filters import multiscale_gradient
-from mrgpu_kernels.language import Array
-from mrgpu_kernels.regions import group, paint
-from mrgpu_kernels.watershed import watershed
+from mrgpu_kernels.filters.gaussian import multiscale_gradient
+from mrgpu_kernels.measure.regions import group, paint
+from mrgpu_kernels.morphology.watershed import watershed
+from mrgpu_kernels.pixels.color import rgb_hsv_grey
+from mrgpu_kernels.runtime.language import Array
 
 _Output = TypeVar("_Output")
 

@@ -8,11 +8,11 @@ import numpy as np
 from benchmarks.reference import splat_features
 from benchmarks.results import Result
 from benchmarks.workload import Workload
-from mrgpu.parallel import ordered_map
+from mrgpu.core.parallel import ordered_map
 from mrgpu.retina.frame import read_view
-from mrgpu.screener import Screener
-from mrgpu.signs.hemorrhage import units
-from mrgpu.throughput import Throughput, measure_throughput, time_both_ways
+from mrgpu.screening.screener import Screener
+from mrgpu.screening.throughput import Throughput, measure_throughput, time_both_ways
+from mrgpu.signs.hemorrhage.detector import units
 
 
 def measure(workload: Workload) -> Iterator[Result]:

@@ -12,14 +12,14 @@ from typing import Any, TypeVar
 from mrgpu.archive.files import stamp_of
 from mrgpu.archive.ledger import Ledger, pack, unpack
 from mrgpu.archive.pool import Failure, Pool, run_all
-from mrgpu.eye.assessment import assess_eye
+from mrgpu.core.identity import Entry, visits_in_order
+from mrgpu.core.parallel import limit_libraries
+from mrgpu.core.progress import with_progress
+from mrgpu.eye.grading.assessment import assess_eye
 from mrgpu.eye.results import Change, Eye, Layout
 from mrgpu.eye.warp import Warp
-from mrgpu.identity import Entry, visits_in_order
-from mrgpu.parallel import limit_libraries
-from mrgpu.progress import with_progress
-from mrgpu.report.decisions import Decisions
 from mrgpu.report.views import Comparison
+from mrgpu.review.decisions import Decisions
 
 _Value = TypeVar("_Value")
 _Job = tuple[str, Any]
@@ -148,7 +148,7 @@ def _change_key(*pair: Eye) -> str:
 
 
 def _lay_out(field_degrees: Any, job: _Job) -> bytes | Failure:
-    from mrgpu.eye.layout import lay_out
+    from mrgpu.eye.registration.layout import lay_out
 
     limit_libraries()
     layout = lay_out(job[1], field_degrees)
@@ -156,7 +156,7 @@ def _lay_out(field_degrees: Any, job: _Job) -> bytes | Failure:
 
 
 def _compare(field_degrees: Any, job: _Job) -> bytes | Failure:
-    from mrgpu.eye.change import compare_eyes
+    from mrgpu.eye.change.compare import compare_eyes
 
     limit_libraries()
     before, after = job[1]

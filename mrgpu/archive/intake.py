@@ -17,12 +17,12 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock
 
-from mrgpu import dicom
 from mrgpu.archive.files import stamp_of, text_of
 from mrgpu.archive.ledger import Ledger
 from mrgpu.archive.listing import Candidate, Listing, is_photograph
+from mrgpu.core.files import digest_of
 from mrgpu.errors import LedgerError, MrgpuError
-from mrgpu.files import digest_of
+from mrgpu.io import dicom
 
 _log = logging.getLogger(__name__)
 _UNLISTED = "file NOT IN (SELECT file FROM listed)"

@@ -17,10 +17,10 @@ from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, overrid
 from cattrs.preconf.json import make_converter
 from filelock import FileLock, Timeout
 
+from mrgpu.core.finding import Finding, Outline
+from mrgpu.core.identity import Entry, Identity
+from mrgpu.core.record import RunRecord
 from mrgpu.errors import LedgerError
-from mrgpu.finding import Finding, Outline
-from mrgpu.identity import Entry, Identity
-from mrgpu.record import RunRecord
 
 FORMAT_VERSION = 1
 LEDGER = "ledger.sqlite"

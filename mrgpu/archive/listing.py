@@ -10,13 +10,13 @@ from pathlib import Path
 
 from PIL import Image
 
-from mrgpu import dicom
 from mrgpu.archive.ledger import has_ledger
 from mrgpu.archive.pattern import PathPattern
+from mrgpu.core.identity import Identity
 from mrgpu.errors import MrgpuError
-from mrgpu.identity import Identity
-from mrgpu.manifest import Row, read_manifest
-from mrgpu.read import FORMATS
+from mrgpu.io import dicom
+from mrgpu.io.images import FORMATS
+from mrgpu.io.manifest import Row, read_manifest
 
 # Formats that cannot be decoded are here too: such a photograph gets an error, not silence.
 _PHOTOGRAPH = re.compile(

@@ -13,7 +13,7 @@ from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from mrgpu.archive import work
-from mrgpu.gpus import memory_of
+from mrgpu.screening.gpus import memory_of
 
 _Result = TypeVar("_Result")
 

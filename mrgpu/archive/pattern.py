@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
+from mrgpu.core.identity import EYE_WORDS, Identity, parse_eye, parse_visit
 from mrgpu.errors import MrgpuError
-from mrgpu.identity import EYE_WORDS, Identity, parse_eye, parse_visit
 
 _LETTER = r"[^\W\d_]"
 _EYE = "|".join(re.escape(word) for word in sorted(EYE_WORDS, key=len, reverse=True))

@@ -9,19 +9,18 @@ from dataclasses import asdict
 from itertools import groupby
 from pathlib import Path
 
-from mrgpu import tables
 from mrgpu.archive.eyes import Eyes
 from mrgpu.archive.ledger import Ledger
 from mrgpu.archive.listing import OWN_FOLDERS
 from mrgpu.archive.local import local_pool
 from mrgpu.archive.pool import Pool
-from mrgpu.eye import rows
-from mrgpu.eye.grading import grade_patient
-from mrgpu.files import digest_of, replacing
-from mrgpu.report import decisions
-from mrgpu.report.labels import MANIFEST
+from mrgpu.core.files import digest_of, replacing
+from mrgpu.eye.grading.grades import grade_patient
 from mrgpu.report.selection import Wanted
 from mrgpu.report.site import INDEX, Report
+from mrgpu.results import rows, tables
+from mrgpu.review import decisions
+from mrgpu.review.labels import MANIFEST
 
 _log = logging.getLogger(__name__)
 _RUNS = "runs.json"

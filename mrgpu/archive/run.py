@@ -15,9 +15,9 @@ from mrgpu.archive.listing import Listing
 from mrgpu.archive.pool import Failure, Pool, run_all
 from mrgpu.archive.publish import OUTPUTS, is_published, publish, write_runs
 from mrgpu.archive.work import Examiner, Outcome
+from mrgpu.core.progress import with_progress
+from mrgpu.core.record import RunRecord
 from mrgpu.errors import LedgerError, MrgpuError
-from mrgpu.progress import with_progress
-from mrgpu.record import RunRecord
 from mrgpu.report.selection import Wanted
 
 _log = logging.getLogger(__name__)

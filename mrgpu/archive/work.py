@@ -16,15 +16,15 @@ from PIL import Image
 from mrgpu import __version__
 from mrgpu.archive.files import stamp_of
 from mrgpu.archive.ledger import pack
+from mrgpu.core.files import digest_of
+from mrgpu.core.finding import Finding
+from mrgpu.core.parallel import limit_libraries
+from mrgpu.core.record import RunRecord
 from mrgpu.errors import MrgpuError
-from mrgpu.files import digest_of
-from mrgpu.finding import Finding
-from mrgpu.parallel import limit_libraries
-from mrgpu.record import RunRecord
 
 if TYPE_CHECKING:
-    from mrgpu.pipeline import Examination
-    from mrgpu.screener import Screener
+    from mrgpu.screening.pipeline import Examination
+    from mrgpu.screening.screener import Screener
 
 _LIBRARIES = ("numpy", "numba", "cv2", "onnxruntime", "PIL")
 _opening = threading.Lock()
@@ -70,7 +70,7 @@ class Examiner:
 
     def examine(self, file: Path) -> tuple[Finding, str, str]:
         """The finding, the folder of its pictures, and the device."""
-        from mrgpu.screener import analyze
+        from mrgpu.screening.screener import analyze
 
         record = self.record
         with _opening:
@@ -114,7 +114,7 @@ def _model_digest(model: Path | None) -> str:
 def _open_screener(
     model: Path | None, device: str, version: str, digest: str, **settings: Any
 ) -> "Screener":
-    from mrgpu.screener import Screener
+    from mrgpu.screening.screener import Screener
 
     if version != __version__:
         raise MrgpuError(f"a worker has mrgpu {__version__}, but the run began with {version}")
@@ -126,7 +126,7 @@ def _open_screener(
 
 
 def _write_pictures(examination: "Examination", finding: Finding, file: Path, out: Path) -> str:
-    from mrgpu.pictures import draw_pictures
+    from mrgpu.screening.pictures import draw_pictures
 
     name = re.sub(r"[^\w.-]", "_", file.name)[:50]
     folder = f"maps/{name}-{hashlib.sha256(bytes(file)).hexdigest()[:12]}"

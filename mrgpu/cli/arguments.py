@@ -4,12 +4,12 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mrgpu import options
+from mrgpu.core import options
+from mrgpu.core.parallel import limit_libraries
 from mrgpu.errors import MrgpuError
-from mrgpu.parallel import limit_libraries
 
 if TYPE_CHECKING:
-    from mrgpu.screener import Screener
+    from mrgpu.screening.screener import Screener
 
 
 def positive(text: str) -> int:
@@ -50,7 +50,7 @@ def add_screener_options(parser: argparse.ArgumentParser) -> None:
 
 def open_screener(arguments: argparse.Namespace) -> "Screener":
     """The screener that the options ask for."""
-    from mrgpu.screener import Screener
+    from mrgpu.screening.screener import Screener
 
     limit_libraries()
     try:

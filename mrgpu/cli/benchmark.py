@@ -21,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from mrgpu.throughput import describe_hardware, gradable_sample, measure_throughput
+    from mrgpu.screening.throughput import describe_hardware, gradable_sample, measure_throughput
 
     paths = find_photographs([arguments.folder] if arguments.folder else [])
     screener = open_screener(arguments)
@@ -42,6 +42,6 @@ def run(arguments: argparse.Namespace) -> int:
 def find_photographs(inputs: Sequence[Path]) -> list[Path]:
     """What `screen` would find in `inputs`. With none, the demo's photograph."""
     from mrgpu.archive.listing import Listing, is_photograph
-    from mrgpu.samples import RETINA
+    from mrgpu.core.samples import RETINA
 
     return sorted(found.path for found in Listing(inputs or [RETINA]) if is_photograph(found.file))

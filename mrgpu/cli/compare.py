@@ -23,13 +23,13 @@ def run(arguments: argparse.Namespace) -> int:
     """Exits 1 if some photograph had to be left out."""
     from PIL import Image
 
-    from mrgpu.eye import rows
-    from mrgpu.eye.assessment import assess_eye
-    from mrgpu.eye.change import compare_eyes
-    from mrgpu.eye.change_picture import draw_change
-    from mrgpu.eye.layout import lay_out
-    from mrgpu.identity import Entry, Identity
-    from mrgpu.tables import open_table
+    from mrgpu.core.identity import Entry, Identity
+    from mrgpu.eye.change.compare import compare_eyes
+    from mrgpu.eye.change.picture import draw_change
+    from mrgpu.eye.grading.assessment import assess_eye
+    from mrgpu.eye.registration.layout import lay_out
+    from mrgpu.results import rows
+    from mrgpu.results.tables import open_table
 
     summary, lesions, picture = outputs = [arguments.out / name for name in _OUTPUTS]
     for path in outputs:
@@ -61,7 +61,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _photographs(given: Path) -> list[Path]:
     from mrgpu.archive.listing import Listing, is_photograph
-    from mrgpu.eye.layout import check_count
+    from mrgpu.eye.registration.layout import check_count
 
     files = [each.path for each in Listing([given]) if each.named or is_photograph(each.file)]
     if not files:

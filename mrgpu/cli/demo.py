@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mrgpu.cli import screen
 from mrgpu.cli.arguments import add_screener_options, open_screener
-from mrgpu.samples import RETINA
+from mrgpu.core.samples import RETINA
 
 _HEALTHY, _SIMULATED = "healthy.jpg", "simulated-signs.png"
 _MANIFEST = f"""\
@@ -42,7 +42,7 @@ def _simulate(path: Path, arguments: argparse.Namespace) -> None:
     import numpy as np
     from PIL import Image
 
-    from mrgpu.retina.landmarks import find_landmarks
+    from mrgpu.retina.anatomy.landmarks import find_landmarks
     from mrgpu.simulation import Scene
     from mrgpu.simulation.blots import paint_separate_blots
     from mrgpu.simulation.branches import Tracer

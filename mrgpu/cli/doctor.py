@@ -12,8 +12,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from mrgpu.device import check_gpu, thread_budget
-    from mrgpu.gpus import find_gpus, library_versions
+    from mrgpu.screening.device import check_gpu, thread_budget
+    from mrgpu.screening.gpus import find_gpus, library_versions
 
     print(f"mrgpu {__version__}, Python {platform.python_version()}, {platform.platform()}")
     for library, version in library_versions().items():

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from mrgpu.cli.arguments import positive
 from mrgpu.cli.training_arguments import add_training_options, check_steps, palette_of, whole
+from mrgpu.core.parallel import limit_libraries
 from mrgpu.errors import MrgpuError
 from mrgpu.evaluation.plan import DESIGNS, FOLDS, Plan
-from mrgpu.parallel import limit_libraries
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -79,11 +79,11 @@ def run(arguments: argparse.Namespace) -> int:
         raise MrgpuError("--steps goes with --cross-validate: a fixed model is not trained")
     check_steps(arguments.steps)
 
+    from mrgpu.datasets.manifest import read_records
     from mrgpu.evaluation.designs import split
     from mrgpu.evaluation.run import claim, evaluate, refit
     from mrgpu.evaluation.tables import headline
     from mrgpu.model.store import load_model
-    from mrgpu.training.manifest import read_records
     from mrgpu.training.workbench import Options
 
     limit_libraries()

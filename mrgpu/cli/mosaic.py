@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from mrgpu.cli.arguments import add_threads_option
+from mrgpu.core.parallel import limit_libraries
 from mrgpu.errors import MrgpuError
-from mrgpu.parallel import limit_libraries
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
 _LONGEST = 6000  # pixels: five fields in a row at working scale
@@ -25,10 +25,10 @@ def run(arguments: argparse.Namespace) -> int:
     """Exits 1 if the mosaic lacks some of the photographs."""
     from PIL import Image
 
-    from mrgpu.device import thread_budget
-    from mrgpu.eye.layout import Atlas
-    from mrgpu.eye.mosaic import blend
     from mrgpu.eye.reading import Reading
+    from mrgpu.eye.registration.layout import Atlas
+    from mrgpu.eye.registration.mosaic import blend
+    from mrgpu.screening.device import thread_budget
 
     files, out = list(dict.fromkeys(arguments.images)), arguments.out
     if len(files) < 2:

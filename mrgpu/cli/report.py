@@ -41,12 +41,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from mrgpu.archive.ledger import open_ledger
     from mrgpu.archive.publish import publish
-    from mrgpu.device import thread_budget
-    from mrgpu.parallel import limit_libraries
-    from mrgpu.report.decisions import Decisions
-    from mrgpu.report.labels import MANIFEST
+    from mrgpu.core.parallel import limit_libraries
     from mrgpu.report.selection import Wanted
     from mrgpu.report.site import INDEX
+    from mrgpu.review.decisions import Decisions
+    from mrgpu.review.labels import MANIFEST
+    from mrgpu.screening.device import thread_budget
 
     out = arguments.out
     pages = arguments.pages or (0 if arguments.eye or arguments.decisions else _PAGES)

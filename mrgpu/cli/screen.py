@@ -47,7 +47,7 @@ def run(arguments: argparse.Namespace) -> int:
     from mrgpu.archive.local import local_pool
     from mrgpu.archive.run import screen_archive
     from mrgpu.archive.work import Examiner, record_of
-    from mrgpu.device import usable_devices
+    from mrgpu.screening.device import usable_devices
 
     out, device, scheduler = arguments.out, arguments.device, arguments.scheduler
     listing = Listing(arguments.inputs, arguments.manifest, arguments.pattern)

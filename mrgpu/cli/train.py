@@ -5,8 +5,8 @@ import logging
 from pathlib import Path
 
 from mrgpu.cli.training_arguments import add_training_options, check_steps, palette_of, whole
+from mrgpu.core.parallel import limit_libraries
 from mrgpu.errors import MrgpuError
-from mrgpu.parallel import limit_libraries
 
 _STEPS_PER_PHOTOGRAPH = 15
 _MOST_STEPS = 3000
@@ -30,9 +30,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from mrgpu.datasets.manifest import read_records
     from mrgpu.model.store import load_model, save_model
     from mrgpu.training.fit import fit_model
-    from mrgpu.training.manifest import read_records
     from mrgpu.training.workbench import Options
 
     out: Path = arguments.out

@@ -10,7 +10,7 @@ from mrgpu.cli.arguments import add_device_options
 from mrgpu.errors import MrgpuError
 
 if TYPE_CHECKING:
-    from mrgpu.training.annotation import Color, Palette
+    from mrgpu.datasets.annotation import Color, Palette
 
 
 def add_training_options(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +34,7 @@ def check_steps(steps: int | None) -> None:
 
 def palette_of(arguments: argparse.Namespace) -> "Palette":
     """A color that the user names is no longer that of any other sign."""
-    from mrgpu.training.annotation import PALETTE
+    from mrgpu.datasets.annotation import PALETTE
 
     named: dict[str, list[Color]] = {}
     for name, color in arguments.color:

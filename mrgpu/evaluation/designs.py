@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from mrgpu.datasets.records import Record, assign_folds
 from mrgpu.errors import MrgpuError
-from mrgpu.training.records import Record, assign_folds
 
 PERMUTATIONS = 14
 

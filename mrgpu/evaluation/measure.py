@@ -9,30 +9,30 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mrgpu.device import open_backend, thread_budget
+from mrgpu.core.options import METHODS, OPERATING_POINTS
+from mrgpu.core.parallel import ordered_map
+from mrgpu.core.progress import with_progress
+from mrgpu.datasets.records import Record
 from mrgpu.errors import UngradableError, UnreadableImageError
 from mrgpu.evaluation.curves import ROC_LEVELS, Floats, binned
 from mrgpu.evaluation.lesions import TrueLesions
 from mrgpu.evaluation.plan import Plan
 from mrgpu.evaluation.results import FUSED, Overlap, Result
 from mrgpu.evaluation.truth import Truth, tally
-from mrgpu.fusion import SIGNS, fuse
 from mrgpu.model.architecture import SIGN_OF_HEAD
 from mrgpu.model.parts import Model
-from mrgpu.options import METHODS, OPERATING_POINTS
-from mrgpu.parallel import ordered_map
-from mrgpu.pipeline import Pipeline, Settings
-from mrgpu.progress import with_progress
-from mrgpu.retina.landmarks import USUAL_DISC_DIAMETER, find_landmarks
+from mrgpu.retina.anatomy.landmarks import USUAL_DISC_DIAMETER, find_landmarks
+from mrgpu.retina.anatomy.vessels import vessel_map
 from mrgpu.retina.quality import check_quality
 from mrgpu.retina.retina import Retina
 from mrgpu.retina.scale import read_retina
-from mrgpu.retina.vessels import vessel_map
+from mrgpu.screening.device import open_backend, thread_budget
+from mrgpu.screening.pipeline import Pipeline, Settings
 from mrgpu.signs.blobs import region_means
 from mrgpu.signs.detector import Detection, Detector, unit_cover
-from mrgpu.signs.hemorrhage import HemorrhageDetector
+from mrgpu.signs.fusion import SIGNS, fuse
+from mrgpu.signs.hemorrhage.detector import HemorrhageDetector
 from mrgpu.simulation import Scene, simulate
-from mrgpu.training.records import Record
 
 Fold = tuple[Model, Sequence[Record]]
 """A model, and the records to test it on."""

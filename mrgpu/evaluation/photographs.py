@@ -4,16 +4,16 @@ from collections.abc import Callable
 
 import numpy as np
 
+from mrgpu.core.options import OPERATING_POINTS
 from mrgpu.evaluation import curves, decisions
 from mrgpu.evaluation.bootstrap import Figures, Sample, figures, share
 from mrgpu.evaluation.curves import Floats, ratio
 from mrgpu.evaluation.lesions import FOUND
 from mrgpu.evaluation.plan import Plan
 from mrgpu.evaluation.results import FUSED, Result
-from mrgpu.options import OPERATING_POINTS
-from mrgpu.signs.discoloration import DiscolorationDetector
-from mrgpu.signs.hemorrhage import HemorrhageDetector
-from mrgpu.signs.whitening import WhiteningDetector
+from mrgpu.signs.discoloration.detector import DiscolorationDetector
+from mrgpu.signs.hemorrhage.detector import HemorrhageDetector
+from mrgpu.signs.whitening.detector import WhiteningDetector
 
 DETECTORS = {d.sign: d for d in (HemorrhageDetector, WhiteningDetector, DiscolorationDetector)}
 _COUNTED = ("hemorrhage", "discoloration")  # the signs that the 2017 paper scores by count

@@ -8,13 +8,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from mrgpu.core.options import METHODS
 from mrgpu.evaluation import curves
 from mrgpu.evaluation.bootstrap import Figures, Sample
 from mrgpu.evaluation.curves import Floats
 from mrgpu.evaluation.located import FALSE_POSITIVES, UNIT, froc, overlaps_of
 from mrgpu.evaluation.photographs import DETECTORS, hit_ranking, ranking
 from mrgpu.evaluation.results import FUSED, Result
-from mrgpu.options import METHODS
 
 PLOTS = ("image_roc.png", "splat_roc.png", "froc.png", "pixel_precision.png", "neighbors.png")
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from mrgpu.datasets.records import Record
 from mrgpu.evaluation.curves import Floats
 from mrgpu.evaluation.truth import Tally
-from mrgpu.training.records import Record
 
 FUSED = "fused"
 

@@ -6,6 +6,7 @@ from dataclasses import asdict
 import numpy as np
 
 from mrgpu import __version__
+from mrgpu.core.options import METHODS, OPERATING_POINTS
 from mrgpu.evaluation import curves, decisions
 from mrgpu.evaluation.bootstrap import Figures, Sample, figures, number, patient_weights, share
 from mrgpu.evaluation.located import UNIT, located_figures, overlaps_of
@@ -18,7 +19,6 @@ from mrgpu.evaluation.photographs import (
 )
 from mrgpu.evaluation.plan import Plan
 from mrgpu.evaluation.results import FUSED, Result
-from mrgpu.options import METHODS, OPERATING_POINTS
 from mrgpu.signs.detector import DEFAULT_STAGE
 
 DEFAULT_METHOD = METHODS[0]

@@ -11,8 +11,8 @@ from mrgpu.evaluation.bootstrap import Figures
 from mrgpu.evaluation.curves import ratio
 from mrgpu.evaluation.located import UNIT
 from mrgpu.evaluation.results import FUSED, Result
-from mrgpu.fusion import SIGNS
-from mrgpu.tables import open_table
+from mrgpu.results.tables import open_table
+from mrgpu.signs.fusion import SIGNS
 
 TABLES = ("photographs.csv", "folds.csv", "stages.csv", "operating_points.csv")
 

@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from mrgpu.datasets.records import Record
 from mrgpu.evaluation.curves import PRECISION_LEVELS, Floats, binned
 from mrgpu.evaluation.decisions import confusion
-from mrgpu.read import read_mask
+from mrgpu.io.images import read_mask
 from mrgpu.retina.frame import View
-from mrgpu.training.records import Record
 
 _STEPS = 2**16
 _SCORES = (np.arange(_STEPS) + 0.5) / _STEPS

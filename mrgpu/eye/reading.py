@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mrgpu.eye.results import Placement
-from mrgpu.read import Source
+from mrgpu.io.images import Source
+from mrgpu.retina.anatomy.landmarks import USUAL_DISC_DIAMETER
 from mrgpu.retina.frame import FIELD_DEGREES, FIELD_PIXELS, View, read_view
-from mrgpu.retina.landmarks import USUAL_DISC_DIAMETER
 
 _WIDE = (1.5, 2.5)  # widths, in usual fields: the least that is read finer, and the finest
 

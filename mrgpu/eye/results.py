@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
+from mrgpu.core.finding import Outline
 from mrgpu.eye.warp import Warp
-from mrgpu.finding import Outline
 
 Point = tuple[float, float]
 Result = Literal["signs_found", "no_signs", "ungradable"]

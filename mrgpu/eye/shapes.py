@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from mrgpu.core.finding import Outline
 from mrgpu.eye.results import EyeLesion
 from mrgpu.eye.warp import Points, Transform, Warp
-from mrgpu.finding import Outline
 
 _SHIFT = 4  # fractional bits of the corners that OpenCV draws
 _ANGLES = np.linspace(0, 2 * np.pi, 16, endpoint=False)

@@ -1,6 +1,6 @@
 """The network's layers and heads: a U-Net whose encoder is cut from a ResNet-18."""
 
-from mrgpu_kernels.network import Layer
+from mrgpu_kernels.network.layers import Layer
 
 HEADS = (
     "hemorrhage",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from mrgpu_kernels.network import Network
+from mrgpu_kernels.network.layers import Network
 
 
 @dataclass(frozen=True)

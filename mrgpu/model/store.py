@@ -11,8 +11,8 @@ import cattrs
 import numpy as np
 from numpy.typing import NDArray
 
+from mrgpu.core.files import replacing
 from mrgpu.errors import ModelError
-from mrgpu.files import replacing
 from mrgpu.model.parts import Model
 
 FORMAT_VERSION = 1

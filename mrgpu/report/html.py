@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from mrgpu.files import replacing
+from mrgpu.core.files import replacing
 from mrgpu.report import wording
 
 

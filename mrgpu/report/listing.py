@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
+from mrgpu.core.identity import Entry
+from mrgpu.core.record import RunRecord
 from mrgpu.eye.results import Eye, Grade
-from mrgpu.identity import Entry
-from mrgpu.record import RunRecord
 from mrgpu.report import wording
 from mrgpu.report.html import write_html
 

@@ -7,18 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from mrgpu import __version__
+from mrgpu.core.files import is_unchanged
+from mrgpu.core.identity import Entry
+from mrgpu.core.record import RunRecord
+from mrgpu.eye.grading.zones import FOVEA_RADIUS_DD, QUADRANTS, find_zones
 from mrgpu.eye.results import Chart, Eye, EyeLesion
-from mrgpu.eye.rows import change_row
 from mrgpu.eye.shapes import outline_of, polygon_of
-from mrgpu.eye.zones import FOVEA_RADIUS_DD, QUADRANTS, find_zones
-from mrgpu.files import is_unchanged
-from mrgpu.identity import Entry
-from mrgpu.record import RunRecord
 from mrgpu.report import wording
-from mrgpu.report.decisions import CONVERTER, FORMAT
 from mrgpu.report.html import write_html
-from mrgpu.report.review import Review, Reviews, chart_reviews, fingerprint, verdict
 from mrgpu.report.views import Comparison, draw_comparison, draw_ungradable, draw_views
+from mrgpu.results.rows import change_row
+from mrgpu.review.decisions import CONVERTER, FORMAT
+from mrgpu.review.review import Review, Reviews, chart_reviews, fingerprint, verdict
 
 _NEVER = datetime.fromtimestamp(0, UTC)
 

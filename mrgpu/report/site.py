@@ -10,18 +10,18 @@ from typing import Self
 
 from tqdm import tqdm
 
+from mrgpu.core.identity import Entry
+from mrgpu.core.parallel import ordered_map
+from mrgpu.core.record import RunRecord
 from mrgpu.errors import MrgpuError
 from mrgpu.eye.results import Eye
-from mrgpu.identity import Entry
-from mrgpu.parallel import ordered_map
-from mrgpu.record import RunRecord
-from mrgpu.report.decisions import Decisions
-from mrgpu.report.labels import TrainingSet
 from mrgpu.report.listing import Listing
 from mrgpu.report.page import write_page
 from mrgpu.report.selection import Wanted
 from mrgpu.report.views import Comparison
 from mrgpu.report.wording import RESULT_NAMES, plural, result_of
+from mrgpu.review.decisions import Decisions
+from mrgpu.review.labels import TrainingSet
 
 INDEX = "index.html"
 FOLDER = "report"

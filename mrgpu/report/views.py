@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from mrgpu.core.identity import Entry
 from mrgpu.errors import MrgpuError
-from mrgpu.eye.change_picture import draw_change
-from mrgpu.eye.mosaic import blend, read_views
+from mrgpu.eye.change.picture import draw_change
+from mrgpu.eye.registration.mosaic import blend, read_views
 from mrgpu.eye.results import Change, Eye, Placement
 from mrgpu.eye.warp import Points, Warp
-from mrgpu.identity import Entry
 from mrgpu.retina.frame import FIELD_DEGREES, View, read_view
 
 _LONGEST = 2400  # pixels

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from mrgpu.eye.grading import SCALES
+from mrgpu.core.identity import Entry
+from mrgpu.eye.grading.grades import SCALES
 from mrgpu.eye.results import Eye, EyeLesion, Grade
-from mrgpu.identity import Entry
 
 RESULT_NAMES = {
     "signs_found": "Signs found",

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mrgpu.errors import UngradableError
-from mrgpu.read import Source, read_photograph
+from mrgpu.io.images import Source, read_photograph
 from mrgpu.retina.field import Field, find_field
 
 FIELD_PIXELS = 1200

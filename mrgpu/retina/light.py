@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from mrgpu_kernels.backend import Backend
-from mrgpu_kernels.language import Array
-from mrgpu_kernels.shading import flatten
+from mrgpu_kernels.pixels.shading import flatten
+from mrgpu_kernels.runtime.backend import Backend
+from mrgpu_kernels.runtime.language import Array
 
 BACKGROUND = np.array([160, 96, 56], np.float32)
 """The RGB color of plain retina after normalization."""

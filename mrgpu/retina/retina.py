@@ -6,12 +6,12 @@ from typing import Any, TypeVar, cast
 from mrgpu.model.architecture import HEADS, INPUT_SPREAD
 from mrgpu.retina.frame import View
 from mrgpu.retina.light import BACKGROUND, normalize
-from mrgpu_kernels.backend import Backend
-from mrgpu_kernels.color import rgb_hsv_grey
-from mrgpu_kernels.language import Array
-from mrgpu_kernels.pixelwise import logistic, standardize
-from mrgpu_kernels.resample import enlarge, interleave
-from mrgpu_kernels.wide_blur import wide_blur
+from mrgpu_kernels.filters.gaussian import wide_blur
+from mrgpu_kernels.pixels.arithmetic import logistic, standardize
+from mrgpu_kernels.pixels.color import rgb_hsv_grey
+from mrgpu_kernels.pixels.resample import enlarge, interleave
+from mrgpu_kernels.runtime.backend import Backend
+from mrgpu_kernels.runtime.language import Array
 
 _Result = TypeVar("_Result")
 

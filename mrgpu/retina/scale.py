@@ -12,14 +12,19 @@ from statistics import geometric_mean
 import cv2
 import numpy as np
 
-from mrgpu.read import Source
+from mrgpu.io.images import Source
+from mrgpu.retina.anatomy.landmarks import (
+    USUAL_DISC_DIAMETER,
+    USUAL_FOVEA_DISTANCE,
+    Point,
+    find_landmarks,
+)
+from mrgpu.retina.anatomy.vessels import measure_widths
 from mrgpu.retina.frame import FIELD_DEGREES, FIELD_PIXELS, View, read_view
-from mrgpu.retina.landmarks import USUAL_DISC_DIAMETER, USUAL_FOVEA_DISTANCE, Point, find_landmarks
 from mrgpu.retina.quality import has_enough_retina
 from mrgpu.retina.retina import Retina
-from mrgpu.retina.vessels import measure_widths
-from mrgpu_kernels.backend import Backend
-from mrgpu_kernels.language import Array
+from mrgpu_kernels.runtime.backend import Backend
+from mrgpu_kernels.runtime.language import Array
 
 MAX_WORKING_PIXELS = 9_000_000
 """Anatomy never enlarges a frame beyond this, which bounds memory. It is about 120 degrees."""

@@ -6,12 +6,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mrgpu_kernels.backend import Backend
-from mrgpu_kernels.labelling import label
-from mrgpu_kernels.language import Array
-from mrgpu_kernels.pixelwise import at_least
-from mrgpu_kernels.regions import Regions, group, write_means
-from mrgpu_kernels.shapes import AREA, measure_shapes
+from mrgpu_kernels.measure.regions import Regions, group, write_means
+from mrgpu_kernels.measure.shapes import AREA, measure_shapes
+from mrgpu_kernels.morphology.labelling import label
+from mrgpu_kernels.pixels.arithmetic import at_least
+from mrgpu_kernels.runtime.backend import Backend
+from mrgpu_kernels.runtime.language import Array
 
 
 @dataclass(frozen=True)

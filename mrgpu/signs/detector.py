@@ -11,11 +11,10 @@ from numpy.typing import NDArray
 from mrgpu.model.parts import Model
 from mrgpu.retina.retina import Retina
 from mrgpu.signs.blobs import Blobs, region_means
-from mrgpu_kernels.backend import Backend
-from mrgpu_kernels.language import Array
-from mrgpu_kernels.pixelwise import logistic, weighted_sum
-from mrgpu_kernels.products import Ramp, multiply
-from mrgpu_kernels.regions import Regions
+from mrgpu_kernels.measure.regions import Regions
+from mrgpu_kernels.pixels.arithmetic import Ramp, logistic, multiply, weighted_sum
+from mrgpu_kernels.runtime.backend import Backend
+from mrgpu_kernels.runtime.language import Array
 
 DEFAULT_STAGE = "default"
 

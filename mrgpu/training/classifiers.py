@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mrgpu.datasets.records import Label
 from mrgpu.model.parts import Model, Reference
 from mrgpu.retina.retina import Retina
 from mrgpu.signs.blobs import region_means
 from mrgpu.signs.detector import Detector, unit_cover
 from mrgpu.training.linear import fit_pls
-from mrgpu.training.records import Label
 from mrgpu.training.workbench import Options
 
 # A sample at the natural rate, 1%, would hold hardly more hemorrhage splats than one vote takes.

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from scipy.special import expit
 from sklearn.metrics import precision_recall_curve
 
+from mrgpu.datasets.records import Label
 from mrgpu.model.parts import Model
 from mrgpu.retina.retina import Retina
 from mrgpu.signs.detector import DEFAULT_STAGE, Detector
 from mrgpu.training.linear import fit_logistic
-from mrgpu.training.records import Label
-from mrgpu_kernels.products import Ramp, multiply
+from mrgpu_kernels.pixels.arithmetic import Ramp, multiply
 
 _PIXELS = 1500  # of each kind in each photograph
 # A lesion's faint margin matters less than whether the lesion is found, so recall counts for more.

@@ -6,17 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from mrgpu.fusion import SIGNS
+from mrgpu.core.options import METHODS, OPERATING_POINTS
+from mrgpu.datasets.public import CREDIT, TRAINED_ON
+from mrgpu.datasets.records import Record, assign_folds
 from mrgpu.model.parts import Linear, Model, Provenance, Reference
-from mrgpu.options import METHODS, OPERATING_POINTS
 from mrgpu.retina.frame import read_view
 from mrgpu.retina.retina import Retina
-from mrgpu.splats.features import FEATURE_COUNT
+from mrgpu.retina.splats.features import FEATURE_COUNT
+from mrgpu.signs.fusion import SIGNS
 from mrgpu.training import pretrained
 from mrgpu.training.fit import Folds
 from mrgpu.training.network import UNet, train_together
-from mrgpu.training.public_data import CREDIT, TRAINED_ON
-from mrgpu.training.records import Record, assign_folds
 from mrgpu.training.sheets import Sheet, find_mistakes, make_sheet, with_spots
 from mrgpu.training.simulated import simulate_record
 from mrgpu.training.tuning import Course, plan_lesson

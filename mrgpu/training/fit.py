@@ -8,17 +8,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
+from mrgpu.datasets.records import Label, Record, assign_folds, load_label
 from mrgpu.errors import UngradableError
 from mrgpu.model.parts import Model
-from mrgpu.pipeline import Pipeline, Settings
 from mrgpu.retina.quality import check_quality
 from mrgpu.retina.retina import Retina
 from mrgpu.retina.scale import read_retina
+from mrgpu.screening.pipeline import Pipeline, Settings
 from mrgpu.training.classifiers import fit_classifier, tabulate
 from mrgpu.training.combiners import fit_combiner, sample_pixels
 from mrgpu.training.intake import gradable, is_graded, learnable_signs
 from mrgpu.training.provenance import describe_training
-from mrgpu.training.records import Label, Record, assign_folds, load_label
 from mrgpu.training.thresholds import Scores, fit_decision, score_photograph
 from mrgpu.training.workbench import Options, Workbench, fingerprint_of
 

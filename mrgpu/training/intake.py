@@ -7,15 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
+from mrgpu.datasets.records import Record
 from mrgpu.errors import MrgpuError, UngradableError
-from mrgpu.fusion import SIGNS
+from mrgpu.io.images import read_mask
 from mrgpu.model.parts import Model
-from mrgpu.pipeline import load_networks
-from mrgpu.read import read_mask
 from mrgpu.retina.frame import read_view
 from mrgpu.retina.quality import check_quality
 from mrgpu.retina.scale import read_retina
-from mrgpu.training.records import Record
+from mrgpu.screening.pipeline import load_networks
+from mrgpu.signs.fusion import SIGNS
 from mrgpu.training.workbench import Workbench, fingerprint_of
 
 log = logging.getLogger(__name__)

@@ -13,13 +13,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mrgpu.device import thread_budget
-from mrgpu.files import replacing
+from mrgpu.core.files import replacing
+from mrgpu.core.progress import with_progress
 from mrgpu.model.architecture import HEADS, LAYERS
-from mrgpu.progress import with_progress
+from mrgpu.screening.device import thread_budget
 from mrgpu.training.patches import PatchSampler
 from mrgpu.training.workbench import Options
-from mrgpu_kernels.network import Layer, Network, forward
+from mrgpu_kernels.network.layers import Layer, Network, forward
 
 _BATCH = 10
 _SAVE_EVERY = 200  # steps

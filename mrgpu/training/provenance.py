@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from mrgpu.datasets.records import Record
 from mrgpu.model.parts import Model, Provenance
-from mrgpu.training.records import Record
 
 
 def describe_training(

@@ -8,12 +8,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from mrgpu.datasets.records import Label, Record, load_label
 from mrgpu.model.architecture import HEADS, HEADS_OF_SIGN
 from mrgpu.retina.frame import View
 from mrgpu.retina.light import normalize
 from mrgpu.retina.retina import Retina
-from mrgpu.signs.discoloration import WHITE_BLUE
-from mrgpu.training.records import Label, Record, load_label
+from mrgpu.signs.discoloration.detector import WHITE_BLUE
 from mrgpu.training.workbench import Workbench
 
 FIELD, MISTAKE = "field", "mistake"

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mrgpu.fusion import SIGNS, fused_score
+from mrgpu.core.options import METHODS, OPERATING_POINTS
+from mrgpu.datasets.records import Record
 from mrgpu.model.parts import Linear, Model
-from mrgpu.options import METHODS, OPERATING_POINTS
-from mrgpu.pipeline import Pipeline
 from mrgpu.retina.retina import Retina
-from mrgpu.signs.whitening import WhiteningDetector
+from mrgpu.screening.pipeline import Pipeline
+from mrgpu.signs.fusion import SIGNS, fused_score
+from mrgpu.signs.whitening.detector import WhiteningDetector
 from mrgpu.training.linear import fit_pls
-from mrgpu.training.records import Record
 
 FALSE_POSITIVE_RATES = {"specific": 0.05, "sensitive": 0.2}
 """The share of healthy eyes that all the thresholds together may flag."""

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import joblib
 
+from mrgpu.datasets.records import Record
 from mrgpu.model.architecture import HEADS, SIGN_OF_HEAD
 from mrgpu.model.parts import Model, Tuned
-from mrgpu.pipeline import load_networks
 from mrgpu.retina.scale import read_retina
+from mrgpu.screening.pipeline import load_networks
 from mrgpu.training.network import Lesson, UNet, reopen, train_together
 from mrgpu.training.patches import PatchSampler
-from mrgpu.training.records import Record
 from mrgpu.training.sheets import Sheet, make_sheet
 from mrgpu.training.workbench import Workbench
 

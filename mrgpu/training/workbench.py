@@ -10,9 +10,9 @@ import cattrs
 import joblib
 
 from mrgpu import __version__
-from mrgpu.device import open_backend, thread_budget
-from mrgpu.parallel import ordered_map
-from mrgpu.progress import with_progress
+from mrgpu.core.parallel import ordered_map
+from mrgpu.core.progress import with_progress
+from mrgpu.screening.device import open_backend, thread_budget
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")

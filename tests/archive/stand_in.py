@@ -17,9 +17,9 @@ import numpy as np
 
 from mrgpu import __version__
 from mrgpu.archive import work
+from mrgpu.core.finding import Finding, Lesion
+from mrgpu.core.record import RunRecord
 from mrgpu.errors import MrgpuError
-from mrgpu.finding import Finding, Lesion
-from mrgpu.record import RunRecord
 
 RECORD = RunRecord(
     started="2025-01-01T00:00:00+00:00",

@@ -8,10 +8,10 @@ from PIL import Image
 from pydicom import uid
 
 from mrgpu.archive.pattern import PathPattern
+from mrgpu.core.identity import Identity
 from mrgpu.errors import MrgpuError
-from mrgpu.identity import Identity
 from tests.archive.stand_in import by_name, finding_of, rows, screen, write_files
-from tests.dicoms import write_dicom
+from tests.io.dicoms import write_dicom
 
 posix = pytest.mark.skipif(os.name != "posix", reason="Windows restricts links and names")
 

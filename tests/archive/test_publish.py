@@ -10,11 +10,11 @@ from mrgpu.archive.publish import publish
 from mrgpu.errors import LedgerError
 from mrgpu.eye.results import Change, Layout
 from mrgpu.eye.warp import Warp
-from mrgpu.report.decisions import Decisions
 from mrgpu.report.selection import Wanted
-from mrgpu.tables import cell
+from mrgpu.results.tables import cell
+from mrgpu.review.decisions import Decisions
 from tests.archive.stand_in import by_name, finding_of, rows, screen, tables, write_files
-from tests.dicoms import SECRETS, write_dicom
+from tests.io.dicoms import SECRETS, write_dicom
 from tests.report.cases import export, review
 
 
@@ -31,8 +31,8 @@ def registrations(monkeypatch):
         calls.append([before.visit, after.visit])
         return Change(before.patient, before.eye, before.visit, after.visit)
 
-    monkeypatch.setattr("mrgpu.eye.layout.lay_out", lay_out)
-    monkeypatch.setattr("mrgpu.eye.change.compare_eyes", compare_eyes)
+    monkeypatch.setattr("mrgpu.eye.registration.layout.lay_out", lay_out)
+    monkeypatch.setattr("mrgpu.eye.change.compare.compare_eyes", compare_eyes)
     return calls
 
 
@@ -79,7 +79,7 @@ def test_visits_in_no_known_order_are_not_compared(folder, out, registrations):
 
 def test_a_failed_registration_is_said_and_tried_again(folder, out, registrations):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("mrgpu.eye.layout.lay_out", lambda *_: 1 / 0)
+        patch.setattr("mrgpu.eye.registration.layout.lay_out", lambda *_: 1 / 0)
         screen_manifest(folder, out, "a.jpg,1,L,", "b.jpg,1,L,")
     assert "registration crashed" in rows(out, "eyes")[0]["not_placed"]
     screen_manifest(folder, out, "a.jpg,1,L,", "b.jpg,1,L,")

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from mrgpu import progress
 from mrgpu.archive.ledger import open_ledger
+from mrgpu.core import progress
 from mrgpu.errors import LedgerError
 from tests.archive.stand_in import RECORD, by_name, finding_of, rows, screen, tables, write_files
 

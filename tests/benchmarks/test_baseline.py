@@ -9,14 +9,14 @@ from sklearn.metrics import adjusted_rand_score
 pytest.importorskip("faiss", reason="needs the bench extra")
 
 from benchmarks import baseline
+from mrgpu.core.samples import RETINA
 from mrgpu.retina.frame import read_view
 from mrgpu.retina.retina import Retina
-from mrgpu.samples import RETINA
-from mrgpu.signs.hemorrhage import grey_splats, units
-from mrgpu.splats.features import GREY
-from mrgpu.splats.segment import GRADIENT_SIGMAS
-from mrgpu_kernels.cpu import CpuBackend
-from mrgpu_kernels.filters import GRADIENT_STEPS, multiscale_gradient
+from mrgpu.retina.splats.features import GREY
+from mrgpu.retina.splats.segment import GRADIENT_SIGMAS
+from mrgpu.signs.hemorrhage.detector import grey_splats, units
+from mrgpu_kernels.filters.gaussian import GRADIENT_STEPS, multiscale_gradient
+from mrgpu_kernels.runtime.cpu import CpuBackend
 
 
 @pytest.fixture(scope="module")

@@ -8,9 +8,9 @@ pytest.importorskip("faiss", reason="needs the bench extra")
 from benchmarks.__main__ import main
 from benchmarks.reference import reference_features
 from benchmarks.results import Result, Run, load_run, save_run
-from mrgpu.samples import RETINA
-from mrgpu.signs.hemorrhage import HemorrhageDetector
-from mrgpu.splats.features import FEATURE_COUNT
+from mrgpu.core.samples import RETINA
+from mrgpu.retina.splats.features import FEATURE_COUNT
+from mrgpu.signs.hemorrhage.detector import HemorrhageDetector
 
 
 @pytest.fixture(scope="module")

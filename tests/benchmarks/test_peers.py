@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 pytest.importorskip("faiss", reason="needs the bench extra")
 
 from benchmarks import peers
-from mrgpu.signs.hemorrhage import NEIGHBORS
+from mrgpu.signs.hemorrhage.detector import NEIGHBORS
 
 
 def inverted_file_in_full(points):

@@ -8,8 +8,8 @@ from PIL import Image
 
 from mrgpu.archive.work import Examiner, record_of
 from mrgpu.cli import main
+from mrgpu.core.samples import RETINA
 from mrgpu.errors import MrgpuError
-from mrgpu.samples import RETINA
 from tests.archive.stand_in import by_name, rows, write_files
 
 

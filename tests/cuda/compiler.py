@@ -10,7 +10,7 @@ import cupy
 from cupy.cuda import compiler
 from cupy_backends.cuda.libs import nvrtc
 
-from mrgpu_kernels.cuda_source import HEADERS, Source, load
+from mrgpu_kernels.runtime.cuda_source import HEADERS, Source, load
 from tests.cuda.emulator import cached
 
 ARCHITECTURES = ("75", "90")

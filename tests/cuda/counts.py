@@ -5,10 +5,10 @@ import time
 
 import cv2
 
+from mrgpu.core.samples import RETINA
 from mrgpu.model.store import load_model
-from mrgpu.pipeline import Pipeline, Settings
-from mrgpu.samples import RETINA
-from mrgpu.screener import analyze
+from mrgpu.screening.pipeline import Pipeline, Settings
+from mrgpu.screening.screener import analyze
 from tests.cuda.compiler import ARCHITECTURES, compile_all
 from tests.cuda.stand_in import EmulatedBackend
 

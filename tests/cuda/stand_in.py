@@ -17,7 +17,7 @@ import cupy
 import numpy as np
 from scipy import ndimage
 
-from mrgpu_kernels.cuda import CudaBackend
+from mrgpu_kernels.runtime.cuda import CudaBackend
 from tests.cuda.emulator import launcher
 
 CURRENT = threading.local()

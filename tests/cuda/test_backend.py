@@ -10,11 +10,11 @@ pytest.importorskip("cupy", reason="needs a CUDA extra, though no GPU")
 
 import cupy
 
-from mrgpu_kernels import network_cuda
-from mrgpu_kernels.cpu import CpuBackend
-from mrgpu_kernels.cuda import MEMORY_SHARE, CudaBackend
-from mrgpu_kernels.filters import blur
-from mrgpu_kernels.network import Layer, Network
+from mrgpu_kernels.filters.gaussian import blur
+from mrgpu_kernels.network import matrices
+from mrgpu_kernels.network.layers import Layer, Network
+from mrgpu_kernels.runtime.cpu import CpuBackend
+from mrgpu_kernels.runtime.cuda import MEMORY_SHARE, CudaBackend
 
 IMAGE = np.random.default_rng(0).random((30, 40), np.float32)
 
@@ -112,7 +112,7 @@ def test_the_distance_transform_works_with_and_without_cucim(
 
 
 def test_a_network_run_in_bands_agrees_with_onnx_runtime(backend, monkeypatch):
-    monkeypatch.setattr(network_cuda, "BAND_VALUES", 1500)
+    monkeypatch.setattr(matrices, "BAND_VALUES", 1500)
     random = np.random.default_rng(0)
     layers = (
         Layer("first", 3),

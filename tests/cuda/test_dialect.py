@@ -5,8 +5,8 @@ import pytest
 
 pytest.importorskip("cupy", reason="needs a CUDA extra, though no GPU")
 
-from mrgpu_kernels.cuda_source import translate
-from mrgpu_kernels.language import (
+from mrgpu_kernels.runtime.cuda_source import translate
+from mrgpu_kernels.runtime.language import (
     any_lane,
     atomic_add,
     atomic_max,

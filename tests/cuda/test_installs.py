@@ -5,10 +5,10 @@ import sys
 import numpy as np
 import pytest
 
-from mrgpu import device, gpus
 from mrgpu.errors import DeviceError
-from mrgpu_kernels.cpu import CpuBackend
-from mrgpu_kernels.engines import make_voter
+from mrgpu.screening import device, gpus
+from mrgpu_kernels.neighbors.engines import make_voter
+from mrgpu_kernels.runtime.cpu import CpuBackend
 
 
 def test_the_cuml_engine_without_cuml_names_the_extra(monkeypatch):
@@ -18,7 +18,7 @@ def test_the_cuml_engine_without_cuml_names_the_extra(monkeypatch):
 
 
 def test_a_cupy_that_the_backend_cannot_import_is_no_crash(monkeypatch):
-    monkeypatch.setitem(sys.modules, "mrgpu_kernels.cuda", None)
+    monkeypatch.setitem(sys.modules, "mrgpu_kernels.runtime.cuda", None)
     monkeypatch.setattr(device, "find_gpus", lambda: ["a card"])
     monkeypatch.setattr(device, "_gpu_backend", device._gpu_backend.__wrapped__)
     assert device.usable_devices.__wrapped__("auto") == ("cpu",)

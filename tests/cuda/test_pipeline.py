@@ -9,15 +9,15 @@ import pytest
 pytest.importorskip("cupy", reason="needs a CUDA extra, though no GPU")
 
 import mrgpu_kernels
-from mrgpu.agreement import SCORE_TOLERANCE, blotted_retina, compare_with_cpu
-from mrgpu.pipeline import Pipeline
-from mrgpu.samples import RETINA
-from mrgpu.screener import analyze
-from mrgpu_kernels.cuda_source import translate
-from mrgpu_kernels.distance import distance_transform
-from mrgpu_kernels.language import Kernel
-from mrgpu_kernels.planes import copy_planes
-from mrgpu_kernels.splitting import split_touching
+from mrgpu.core.samples import RETINA
+from mrgpu.screening.parity import SCORE_TOLERANCE, blotted_retina, compare_with_cpu
+from mrgpu.screening.pipeline import Pipeline
+from mrgpu.screening.screener import analyze
+from mrgpu_kernels.morphology.distance import distance_transform
+from mrgpu_kernels.morphology.splitting import split_touching
+from mrgpu_kernels.pixels.arithmetic import copy_planes
+from mrgpu_kernels.runtime.cuda_source import translate
+from mrgpu_kernels.runtime.language import Kernel
 from tests.cuda.compiler import ARCHITECTURES, compile_all
 from tests.cuda.counts import count
 
@@ -74,7 +74,7 @@ def test_a_photograph_asks_little_of_the_gpu(screened, what):
 
 
 def test_no_kernel_goes_unchecked(specializations):
-    modules = pkgutil.iter_modules(mrgpu_kernels.__path__, "mrgpu_kernels.")
+    modules = pkgutil.walk_packages(mrgpu_kernels.__path__, "mrgpu_kernels.")
     values = [v for m in modules for v in vars(importlib.import_module(m.name)).values()]
     unchecked = {v for v in values if isinstance(v, Kernel)} - {k for k, _ in specializations}
     names = sorted(f"{kernel.function.__module__}.{kernel.name}" for kernel in unchecked)

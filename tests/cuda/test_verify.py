@@ -3,8 +3,8 @@ from unittest.mock import Mock
 
 import pytest
 
+from mrgpu.core.finding import Finding
 from mrgpu.errors import DeviceError
-from mrgpu.finding import Finding
 from tests.cuda import verify
 
 FINDING = Finding("a.jpg", "ok", result="no_signs", **dict.fromkeys(verify.SCORES, 0.5))

@@ -6,10 +6,10 @@ import sys
 from pathlib import Path
 
 from mrgpu import Screener
-from mrgpu.agreement import SCORE_TOLERANCE
+from mrgpu.core.samples import RETINA
 from mrgpu.errors import DeviceError
-from mrgpu.gpus import find_gpus
-from mrgpu.samples import RETINA
+from mrgpu.screening.gpus import find_gpus
+from mrgpu.screening.parity import SCORE_TOLERANCE
 
 SCORES = ("mr_score", "hemorrhage_score", "whitening_score", "discoloration_score")
 

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
+from mrgpu.datasets.records import Record
 from mrgpu.errors import MrgpuError
 from mrgpu.evaluation.designs import split
 from mrgpu.evaluation.plan import DESIGNS
-from mrgpu.training.records import Record
 
 
 def cohort(patients):

@@ -10,15 +10,15 @@ from sklearn.metrics import average_precision_score
 
 from mrgpu import Screener
 from mrgpu.cli import main
+from mrgpu.core.samples import RETINA
+from mrgpu.datasets.records import Record
 from mrgpu.evaluation.plan import Plan
 from mrgpu.evaluation.plots import PLOTS
 from mrgpu.evaluation.run import evaluate
 from mrgpu.model.store import load_model
 from mrgpu.retina.frame import read_view
-from mrgpu.samples import RETINA
 from mrgpu.simulation import Scene, add_blots
 from mrgpu.training.fit import fit_model
-from mrgpu.training.records import Record
 from mrgpu.training.workbench import Options
 
 SIDE, DEGREES = 608, 24  # a narrow field is quick

@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from mrgpu.core.options import METHODS, OPERATING_POINTS
+from mrgpu.datasets.records import Record
 from mrgpu.evaluation import lesions
 from mrgpu.evaluation.photographs import DETECTORS
 from mrgpu.evaluation.plan import Plan
@@ -12,8 +14,6 @@ from mrgpu.evaluation.results import FUSED, Overlap, Result
 from mrgpu.evaluation.run import write_evaluation
 from mrgpu.evaluation.summary import resample, summarize
 from mrgpu.evaluation.truth import Tally
-from mrgpu.options import METHODS, OPERATING_POINTS
-from mrgpu.training.records import Record
 
 STAGES = [(sign, stage) for sign in DETECTORS for stage in DETECTORS[sign].stages]
 

@@ -7,10 +7,10 @@ from PIL import Image
 from scipy import ndimage
 from sklearn import metrics
 
+from mrgpu.datasets.records import Record
 from mrgpu.evaluation import curves, decisions
 from mrgpu.evaluation.truth import Truth
 from mrgpu.retina.frame import Frame, View
-from mrgpu.training.records import Record
 
 FRAME = Frame((400, 500), (40, 8, 384, 384), (128, 128))
 

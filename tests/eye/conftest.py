@@ -1,7 +1,7 @@
 import pytest
 
+from mrgpu.core.samples import RETINA
 from mrgpu.retina.frame import read_view
-from mrgpu.samples import RETINA
 
 
 @pytest.fixture(scope="package")

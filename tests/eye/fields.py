@@ -7,9 +7,9 @@ import numpy as np
 from PIL import Image
 from scipy.optimize import brentq
 
-from mrgpu.eye.assessment import assess_eye
-from mrgpu.eye.layout import lay_out
-from mrgpu.identity import Entry, Identity
+from mrgpu.core.identity import Entry, Identity
+from mrgpu.eye.grading.assessment import assess_eye
+from mrgpu.eye.registration.layout import lay_out
 from mrgpu.simulation import Scene, add_blots
 
 

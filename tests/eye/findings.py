@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
+from mrgpu.core.finding import Finding, Lesion
+from mrgpu.core.identity import Entry, Identity
 from mrgpu.eye.warp import Warp
-from mrgpu.finding import Finding, Lesion
-from mrgpu.identity import Entry, Identity
 
 THRESHOLDS = {"hemorrhage": 0.5, "whitening": 0.5, "discoloration": 0.5, "mr": 0.9}
 SIGNS = ("hemorrhage", "whitening", "discoloration")

@@ -10,12 +10,12 @@ import numpy as np
 
 from mrgpu import Screener, register
 from mrgpu.cli.arguments import limit_libraries
-from mrgpu.eye.assessment import assess_eye
-from mrgpu.eye.change import compare_eyes
-from mrgpu.eye.layout import Atlas
-from mrgpu.eye.mosaic import blend
+from mrgpu.eye.change.compare import compare_eyes
+from mrgpu.eye.grading.assessment import assess_eye
 from mrgpu.eye.reading import Reading
-from mrgpu.eye.registration import RegistrationError
+from mrgpu.eye.registration.layout import Atlas
+from mrgpu.eye.registration.mosaic import blend
+from mrgpu.eye.registration.pair import RegistrationError
 from mrgpu.retina.frame import read_view
 from tests.eye import fields as cut
 from tests.eye.findings import THRESHOLDS, entry, spot

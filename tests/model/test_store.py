@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from mrgpu import Screener
+from mrgpu.core.samples import RETINA
 from mrgpu.errors import ModelError
-from mrgpu.fusion import SIGNS
 from mrgpu.model.store import DEFAULT_MODEL, FORMAT_VERSION, load_model, save_model
-from mrgpu.samples import RETINA
+from mrgpu.signs.fusion import SIGNS
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "model-format-1.npz"
 

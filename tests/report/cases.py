@@ -10,18 +10,18 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from mrgpu.eye.assessment import assess_eye
+from mrgpu.core.finding import Finding, Lesion
+from mrgpu.core.identity import Entry, Identity
+from mrgpu.core.record import RunRecord
+from mrgpu.core.samples import RETINA
+from mrgpu.eye.grading.assessment import assess_eye
 from mrgpu.eye.results import Layout
 from mrgpu.eye.warp import Warp
-from mrgpu.finding import Finding, Lesion
-from mrgpu.fusion import SIGNS
-from mrgpu.identity import Entry, Identity
-from mrgpu.record import RunRecord
-from mrgpu.report.decisions import CONVERTER, FORMAT, Decisions
-from mrgpu.report.review import Review, fingerprint
 from mrgpu.report.selection import Wanted
 from mrgpu.report.site import Report
-from mrgpu.samples import RETINA
+from mrgpu.review.decisions import CONVERTER, FORMAT, Decisions
+from mrgpu.review.review import Review, fingerprint
+from mrgpu.signs.fusion import SIGNS
 
 RUN = RunRecord(
     started="2026-01-02T03:04:05+00:00",

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from mrgpu.identity import Identity
-from mrgpu.report.decisions import Decisions
+from mrgpu.core.identity import Identity
 from mrgpu.report.listing import Listing
+from mrgpu.review.decisions import Decisions
 from tests.report import cases
 from tests.report.cases import RUN, failed, lesion, page_of, photograph, publish
 

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from mrgpu.core.identity import Identity
 from mrgpu.errors import MrgpuError
 from mrgpu.eye.results import Change, LesionChange
-from mrgpu.identity import Identity
 from mrgpu.report.page import write_page
 from mrgpu.report.views import Comparison, draw_ungradable
 from tests.report.cases import (

@@ -8,7 +8,7 @@ from mrgpu.errors import UngradableError
 from mrgpu.retina.frame import read_view
 from mrgpu.retina.quality import check_quality
 from mrgpu.retina.retina import Retina
-from mrgpu_kernels.cpu import CpuBackend
+from mrgpu_kernels.runtime.cpu import CpuBackend
 
 
 def is_refused(path):

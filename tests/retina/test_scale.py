@@ -4,11 +4,11 @@ import cv2
 import numpy as np
 import pytest
 
-from mrgpu.read import read_photograph
+from mrgpu.core.samples import RETINA
+from mrgpu.io.images import read_photograph
 from mrgpu.retina import scale
+from mrgpu.retina.anatomy.landmarks import find_landmarks
 from mrgpu.retina.frame import FIELD_DEGREES, read_view
-from mrgpu.retina.landmarks import find_landmarks
-from mrgpu.samples import RETINA
 from tests.retina.drawn import circle
 
 DISC = (225, 640)

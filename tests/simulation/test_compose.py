@@ -6,9 +6,9 @@ import pytest
 from scipy import ndimage
 from skimage.filters import sato
 
+from mrgpu.core.samples import RETINA
 from mrgpu.errors import MrgpuError
 from mrgpu.retina.frame import read_view
-from mrgpu.samples import RETINA
 from mrgpu.simulation import Scene, add_blots, simulate
 
 SIGNS = ("hemorrhage", "whitening", "discoloration")

@@ -3,10 +3,10 @@ from dataclasses import replace
 import pytest
 from PIL import Image
 
+from mrgpu.core.samples import RETINA
+from mrgpu.datasets.records import Record
 from mrgpu.model.store import load_model
-from mrgpu.samples import RETINA
 from mrgpu.training import fit
-from mrgpu.training.records import Record
 from mrgpu.training.workbench import Options, Workbench
 
 default_model = pytest.importorskip("mrgpu.training.default_model")

@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
+from mrgpu.core.samples import RETINA
+from mrgpu.datasets.records import Record
 from mrgpu.model.store import load_model
 from mrgpu.retina.frame import read_view
-from mrgpu.samples import RETINA
 from mrgpu.training.patches import PatchSampler
-from mrgpu.training.records import Record
 from mrgpu.training.sheets import make_sheet
 from mrgpu.training.workbench import Options, Workbench
-from mrgpu_kernels.cpu import CpuBackend
+from mrgpu_kernels.runtime.cpu import CpuBackend
 
 torch = pytest.importorskip("torch")
 network = pytest.importorskip("mrgpu.training.network")

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from mrgpu.core.samples import RETINA
+from mrgpu.datasets.records import Record
 from mrgpu.retina.frame import read_view
-from mrgpu.samples import RETINA
-from mrgpu.training.records import Record
 from mrgpu.training.sheets import make_sheet
 from mrgpu.training.workbench import Options, Workbench
 

@@ -4,9 +4,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from mrgpu.fusion import SIGNS, fuse
+from mrgpu.datasets.records import Record
 from mrgpu.model.store import load_model
-from mrgpu.training.records import Record
+from mrgpu.signs.fusion import SIGNS, fuse
 from mrgpu.training.thresholds import Scores, fit_decision, joint_thresholds
 
 

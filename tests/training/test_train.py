@@ -8,9 +8,9 @@ from PIL import Image
 
 from mrgpu import Screener
 from mrgpu.cli import main
+from mrgpu.core.samples import RETINA
 from mrgpu.model.store import load_model
 from mrgpu.retina.frame import read_view
-from mrgpu.samples import RETINA
 from mrgpu.simulation import Scene, add_blots
 from mrgpu.training import fit
 

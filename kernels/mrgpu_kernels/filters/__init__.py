@@ -1,0 +1,1 @@
+"""Filters over each pixel's neighborhood."""

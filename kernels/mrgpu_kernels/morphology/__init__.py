@@ -1,0 +1,1 @@
+"""Labelling, distances, reconstruction, thinning and the watershed."""

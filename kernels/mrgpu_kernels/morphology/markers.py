@@ -1,0 +1,66 @@
+"""Watershed markers: peaks of the reconstructed image, and the points farthest from them."""
+
+from mrgpu_kernels.morphology.labelling import label
+from mrgpu_kernels.morphology.reconstruction import open_and_invert, peaks
+from mrgpu_kernels.runtime.backend import Backend
+from mrgpu_kernels.runtime.language import Array, at, f32, helper, i32, kernel, lanes, rows, u8
+
+
+def find_markers(
+    backend: Backend, image: Array, mask: Array, height: int, level: int, spacing: int
+) -> tuple[Array, int]:
+    """Numbered markers inside `mask`, and their count.
+
+    The uint8 image is opened, then closed, by reconstruction. Foreground markers are its `peaks` of
+    `height`. Its binary version holds those and all that is above `level`. Background markers are
+    the pixels whose distance from the binary version is the greatest within `spacing` pixels along
+    both axes, and is at least half of `spacing`.
+    """
+    lines = image.shape[0]
+    smooth = open_and_invert(backend, open_and_invert(backend, image))
+    kinds = peaks(backend, smooth, height)
+    backend.run(_clear_of_foreground, lines, kinds, level, mask, smooth)
+    distance = backend.distance_transform(smooth)
+    backend.run(_add_background, lines, distance, spacing, kinds)
+    return label(backend, kinds)
+
+
+@kernel
+def _clear_of_foreground(
+    start: int, stop: int, foreground: Array, level: int, mask: Array, image: Array
+) -> None:
+    for y in rows(start, stop):
+        for x in lanes(image.shape[1]):
+            clear = i32(foreground[y, x] == 0) & i32(image[y, x] <= level)
+            image[y, x] = u8(clear & i32(mask[y, x] != 0))
+            foreground[y, x] = foreground[y, x] if mask[y, x] != 0 else u8(0)
+
+
+@helper
+def _squared(distance: float) -> int:
+    """Libraries round the root differently, but its square is a whole number."""
+    return i32(min(distance * distance, f32(1 << 22)) + f32(0.5))
+
+
+@helper
+def _is_farthest(distance: Array, y: int, x: int, reach: int) -> bool:
+    own = _squared(distance[y, x])
+    for v in range(max(y - reach, 0), min(y + reach + 1, i32(distance.shape[0]))):
+        for u in range(max(x - reach, 0), min(x + reach + 1, i32(distance.shape[1]))):
+            if _squared(distance[at(v), at(u)]) > own:
+                return False
+    return True
+
+
+@kernel
+def _add_background(start: int, stop: int, distance: Array, spacing: int, kinds: Array) -> None:
+    last_y, last_x = i32(distance.shape[0]) - 1, i32(distance.shape[1]) - 1
+    for y in rows(start, stop):
+        above, line, below = distance[max(y - 1, 0)], distance[y], distance[min(y + 1, last_y)]
+        for x in lanes(last_x + 1):
+            # Cheap tests first: few pixels are even as far as their four neighbors.
+            beside = max(line[at(max(x - 1, 0))], line[at(min(x + 1, last_x))])
+            own = _squared(line[x])
+            least = max(_squared(max(above[x], below[x], beside)), (spacing * spacing + 3) >> 2)
+            if own >= least and _is_farthest(distance, y, x, spacing):
+                kinds[y, x] = u8(2)

@@ -1,0 +1,1 @@
+"""Arithmetic, color and resampling, pixel by pixel."""

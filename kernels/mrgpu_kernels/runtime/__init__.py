@@ -1,0 +1,1 @@
+"""The kernel dialect, and the CPU and CUDA targets that run it."""

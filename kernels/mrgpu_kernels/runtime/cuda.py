@@ -1,0 +1,163 @@
+"""The CUDA target: one GPU, with a stream for each thread that uses it."""
+
+import importlib.util
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+import cupy
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from mrgpu_kernels.network.layers import Network
+from mrgpu_kernels.network.matrices import matrix_runner
+from mrgpu_kernels.runtime.backend import Backend, Shape
+from mrgpu_kernels.runtime.cuda_admission import Admission
+from mrgpu_kernels.runtime.cuda_source import Parameter, Source, load, translate
+from mrgpu_kernels.runtime.language import Array, Kernel
+
+MEMORY_SHARE = 0.85
+"""Of the memory that is free at the start. Compiled code and cuBLAS need some of the rest."""
+
+# Threads in a block. A few rows need many lanes each to fill a GPU; many rows are short ones.
+_FEW_ROWS, _WIDE_BLOCK, _NARROW_BLOCK = 2048, 256, 64
+# Allocations that bypass CuPy's pool fail with these statuses, not with a MemoryError.
+_OUT_OF_MEMORY = ("cudaErrorMemoryAllocation", "CUDA_ERROR_OUT_OF_MEMORY", "ALLOC_FAILED")
+_Result = TypeVar("_Result")
+
+
+class CudaBackend(Backend):
+    """GPU number `index`, which becomes the current device of each thread that uses it."""
+
+    _arrays = cupy
+
+    def __init__(self, index: int = 0) -> None:
+        self.name = f"cuda:{index}"
+        self._index = index
+        self._threads = threading.local()
+        self._compiling = threading.Lock()
+        self._loaded: dict[tuple[Kernel, tuple[Parameter, ...]], tuple[Any, bool]] = {}
+        cuda = self._arrays.cuda
+        self._pool = cuda.MemoryPool()
+        with self._current():
+            self.memory_budget = int(MEMORY_SHARE * cuda.runtime.memGetInfo()[0])
+            self._pool.set_limit(size=self.memory_budget)
+        self._admission = Admission(self._release_memory)
+
+    def run(self, kernel: Kernel, count: int, *arguments: Any) -> None:
+        if count <= 0:
+            return
+        values = [_as_argument(argument) for argument in arguments]
+        key = kernel, tuple(map(self._parameter, values))
+        with self._current():
+            if key not in self._loaded:
+                with self._compiling:
+                    if key not in self._loaded:
+                        source = translate(*key)
+                        self._loaded[key] = self._load(source), source.by_rows
+            launch, by_rows = self._loaded[key]
+            threads = _WIDE_BLOCK if by_rows and count <= _FEW_ROWS else _NARROW_BLOCK
+            blocks = int(count if by_rows else -(-count // threads))
+            launch((blocks,), (threads,), (np.int32(0), np.int32(count), *values))
+
+    def upload(self, array: NDArray[Any]) -> Array:
+        # CuPy copies through pinned memory. Host synchronization, because weights and tables are
+        # read from other threads' streams.
+        with self._current():
+            return self._arrays.asarray(array, order="C", blocking=True)
+
+    def download(self, array: Array) -> NDArray[Any]:
+        if array.size == 0:
+            return np.empty(array.shape, array.dtype)
+        with self._current():
+            pinned = self._arrays.cuda.alloc_pinned_memory(array.nbytes)
+            staged = np.frombuffer(pinned, array.dtype, array.size).reshape(array.shape)
+            array.get(out=staged)  # Host synchronization, with this thread's stream alone.
+        # Results may be kept for long, and pinned memory is scarce.
+        return staged.copy()
+
+    def admit(self, work: Callable[[], _Result]) -> _Result:
+        def finish() -> _Result:
+            result = work()
+            with self._current():
+                # Host synchronization: the result's arrays may go to another thread's stream.
+                self._threads.stream.synchronize()
+            return result
+
+        return self._admission.run(finish)
+
+    def empty(self, shape: Shape, dtype: DTypeLike) -> Array:
+        with self._current():
+            return super().empty(shape, dtype)
+
+    def zeros(self, shape: Shape, dtype: DTypeLike) -> Array:
+        with self._current():
+            return super().zeros(shape, dtype)
+
+    def cumsum(self, array: Array) -> Array:
+        with self._current():
+            return super().cumsum(array)
+
+    def argsort(self, array: Array) -> Array:
+        with self._current():
+            return super().argsort(array)  # Host synchronization, inside Thrust.
+
+    def distance_transform(self, mask: Array) -> Array:
+        with self._current():
+            return self._distance_transform()(mask, float64_distances=False)
+
+    def load_network(self, network: Network) -> Callable[[Array], Array]:
+        def multiply(left: Array, right: Array) -> Array:
+            with self._current():
+                return self._arrays.dot(left, right)
+
+        return matrix_runner(self, network, multiply)
+
+    _load: Callable[[Source], Any] = staticmethod(load)
+
+    @staticmethod
+    @cache
+    def _distance_transform() -> Any:
+        """cuCIM's, or CuPy's port of it: cuCIM has no wheels for Windows."""
+        found = importlib.util.find_spec("cucim")
+        module = "cucim.core.operations.morphology" if found else "cupyx.scipy.ndimage"
+        return importlib.import_module(module).distance_transform_edt
+
+    def _release_memory(self) -> None:
+        """The pool keeps what a stream has freed for that stream alone."""
+        with self._current():
+            self._pool.free_all_blocks()
+
+    def _parameter(self, value: Any) -> Parameter:
+        if isinstance(value, np.generic):
+            return value.dtype, 0, True
+        if not isinstance(value, self._arrays.ndarray):
+            raise TypeError(f"kernels take numbers and device arrays, got {type(value)}")
+        if not (value.ndim and value.flags.c_contiguous):
+            raise ValueError(f"kernels take contiguous arrays, got a view of shape {value.shape}")
+        return value.dtype, value.ndim, value.nbytes < 1 << 31
+
+    @contextmanager
+    def _current(self) -> Iterator[None]:
+        """Make this GPU, this thread's stream and our memory pool current for CuPy's calls."""
+        cuda, own = self._arrays.cuda, self._threads
+        try:
+            # Switching back afterwards would open a context on GPU 0 in every GPU's process.
+            cuda.Device(self._index).use()
+            if not hasattr(own, "stream"):
+                own.stream = cuda.Stream(non_blocking=True)
+            with own.stream, cuda.using_allocator(self._pool.malloc):
+                yield
+        except RuntimeError as error:
+            if any(status in str(error) for status in _OUT_OF_MEMORY):
+                raise MemoryError(f"{self.name} is out of memory: {error}") from error
+            raise
+
+
+def _as_argument(value: Any) -> Any:
+    """Python's integers take 32 bits, as literals do. Its floats keep their 64."""
+    if type(value) is int:
+        return np.int32(value)
+    return np.array(value)[()] if type(value) in (bool, float) else value

@@ -1,0 +1,1 @@
+"""What every part shares: the table of signs, findings, identities, options and plumbing."""

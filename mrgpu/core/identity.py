@@ -1,0 +1,128 @@
+"""Whose eye a photograph shows, and when."""
+
+import hashlib
+import re
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from mrgpu.core.finding import Finding
+
+EYE_WORDS = {
+    **dict.fromkeys(("l", "le", "left", "left eye", "lt", "os"), "left"),
+    **dict.fromkeys(("r", "re", "right", "right eye", "rt", "od"), "right"),
+}
+UNKNOWN_WORDS = ("", "-", "?", "unknown")
+_EYES = {**EYE_WORDS, **dict.fromkeys(UNKNOWN_WORDS, "")}
+# A hyphen after a word, as in "visit-1", is no minus sign.
+_NUMBER = re.compile(r"((?:(?<!\S)-)?\d+(?:\.\d+)?)")
+# Six digits or more are a date, whose size is its order only if the year leads.
+_SCRAMBLED_DATE = re.compile(r"(?!(19|20)\d\d[01]\d[0-3]\d)\d{6}")
+_TIME = re.compile(r"[ T](\d{1,2}):(\d\d)(?::\d\d(?:\.\d+)?)?\s*([ap]m)?$", re.IGNORECASE)
+_YEARS = ("%Y", "%y")
+_PLAIN_FORMS = (
+    "%Y %m %d",
+    *(f"{day} {year}" for day in ("%d %b", "%d %B", "%b %d", "%B %d") for year in _YEARS),
+)
+_ORDERS = {
+    "day first": ("%d %m %Y", "%d %m %y"),
+    "month first": ("%m %d %Y", "%m %d %y"),
+    "year first": ("%y %m %d",),
+}
+
+
+@dataclass(frozen=True)
+class Identity:
+    """`eye` is "left" or "right". What is unknown is empty."""
+
+    patient: str = ""
+    eye: str = ""
+    visit: str = ""
+    camera: str = ""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A screened photograph. `file` opens it from any folder; `finding.path` is its shown name.
+
+    `digest` is the file's SHA-256 in hex, where it was read. `pictures` is the folder that
+    `--maps` wrote for it, relative to the results.
+    """
+
+    file: Path
+    identity: Identity
+    finding: Finding
+    digest: str = ""
+    pictures: str = ""
+
+    def eye_key(self) -> str:
+        """Hex digits that one eye's photographs at one visit share, the same from run to run."""
+        who = self.identity
+        known = (who.patient, who.eye, who.visit) if who.patient and who.eye else self.finding.path
+        return hashlib.sha256(ascii(known).encode()).hexdigest()[:16]
+
+
+def parse_eye(text: str) -> str:
+    """One of "left", "right" and "", from the usual ways to write them."""
+    try:
+        return _EYES[" ".join(text.casefold().replace(".", "").replace("_", " ").split())]
+    except KeyError:
+        raise ValueError(f"the eye {text!r} is neither left (L, OS) nor right (R, OD)") from None
+
+
+def parse_visit(text: str, orders: Mapping[str, Collection[str]] | None = None) -> str:
+    """A date in ISO form, so that visits sort by time. Any other text stays as it is.
+
+    `orders` are the `date_orders` of the visits that it was written among.
+    """
+    possible = (orders or {}).get(_pattern(text)) or _ORDERS
+    dates = sorted({_as_date(text, order) for order in possible} - {""})
+    if len(dates) > 1:
+        raise ValueError(
+            f"the visit {text!r} is an ambiguous date, {' or '.join(dates)}: "
+            "write dates as YYYY-MM-DD"
+        )
+    return dates[0] if dates else text
+
+
+def date_orders(visits: Iterable[str]) -> dict[str, set[str]]:
+    """For each way of writing dates, the orders that fit them all: 25/01/2024 rules out month
+    first for 01/02/2024, and says nothing of 24-01-02."""
+    orders: dict[str, set[str]] = {}
+    for text in set(visits):
+        if fitting := {order for order in _ORDERS if _as_date(text, order)}:
+            orders.setdefault(_pattern(text), fitting).intersection_update(fitting)
+    return orders
+
+
+def visits_in_order(visits: Collection[str]) -> list[str] | None:
+    """By time, if all are ISO dates or differ in one number alone, as "day 2" and "day 10" do."""
+    if all(re.fullmatch(r"\d{4}-\d\d-\d\d( \d\d:\d\d)?", visit) for visit in visits):
+        return sorted(visits)
+    parts = {visit: _NUMBER.split(visit.casefold()) for visit in visits}
+    wordings = {tuple(map(str.strip, split[::2])) for split in parts.values()}
+    if len(wordings) > 1 or len(wordings.pop()) != 2:
+        return None
+    if any(_SCRAMBLED_DATE.match(number) for _, number, _ in parts.values()):
+        return None
+    numbered = {float(split[1]): visit for visit, split in parts.items()}
+    return [numbered[n] for n in sorted(numbered)] if len(numbered) == len(visits) else None
+
+
+def _pattern(text: str) -> str:
+    return re.sub(r"\d\d?", "9", _TIME.sub("", text))
+
+
+def _as_date(text: str, order: str) -> str:
+    words, clock = re.split(r"[\s,./-]+", _TIME.sub("", text)), ""
+    if len(words) != 3:
+        return ""
+    if time := _TIME.search(text):
+        hour = int(time[1]) % 12 + 12 * (time[3].lower() == "pm") if time[3] else int(time[1])
+        clock = f" {hour:02}:{time[2]}".replace(" 00:00", "")
+    for form in (*_PLAIN_FORMS, *_ORDERS[order]):
+        with suppress(ValueError):
+            return datetime.strptime(" ".join(words), form).date().isoformat() + clock
+    return ""

@@ -1,0 +1,1 @@
+"""Labelled photographs, for training and evaluation."""

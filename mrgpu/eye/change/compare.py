@@ -1,0 +1,90 @@
+"""One eye at two visits: which lesions are new, which persist and which have resolved."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from mrgpu.errors import MrgpuError
+from mrgpu.eye.change.likeness import looks_unchanged
+from mrgpu.eye.change.visit import Visit, place_visits
+from mrgpu.eye.grading.overlap import overlapping
+from mrgpu.eye.grading.zones import locate
+from mrgpu.eye.reading import Reading
+from mrgpu.eye.registration.layout import APART, Atlas
+from mrgpu.eye.results import Change, Eye, LesionChange, Unplaced
+from mrgpu.eye.shapes import Grid, polygon_of
+
+MIN_SHOWN = 0.5
+"""The share of a lesion's place that the other visit must show before the two are compared."""
+
+
+def compare_eyes(
+    before: Eye, after: Eye, field_degrees: float | None = None, threads: int = 1
+) -> Change:
+    """The change over the retina seen at both visits, or the reason that there is none to give."""
+    change = Change(before.patient, before.eye or after.eye, before.visit, after.visit)
+    for name, eye in (("earlier", before), ("later", after)):
+        if not eye.charts:
+            return replace(change, reason=f"the {name} visit is ungradable: {eye.reason}")
+    fields = [field for eye in (before, after) for chart in eye.charts for field in chart.fields]
+    try:
+        atlas = Atlas({n: Reading.of(f, field_degrees) for n, f in enumerate(fields)}, threads)
+        if atlas.failures:
+            number, reason = next(iter(atlas.failures.items()))
+            raise MrgpuError(f"{fields[number].path}: {reason}")
+        visits = place_visits(before, after, atlas)
+    except MrgpuError as error:
+        return replace(change, reason=str(error))
+    assessed = tuple(sign for sign in before.assessed if sign in after.assessed)
+    return replace(
+        change,
+        assessed=assessed,
+        shared_da=_shared_area(visits) / (np.pi * visits[0].landmarks.disc_diameter_px ** 2 / 4),
+        before=visits[0].fields,
+        after=visits[1].fields,
+        lesions=tuple(each for each in _follow(visits) if each.lesion.kind in assessed),
+        left_out=(*_left_out(before, visits[0]), *_left_out(after, visits[1])),
+    )
+
+
+def _left_out(eye: Eye, visit: Visit) -> Iterator[Unplaced]:
+    used, reasons = {f.path for f in visit.fields}, {u.path: u.reason for u in eye.unplaced}
+    return (Unplaced(path, reasons.get(path, APART)) for path in eye.paths if path not in used)
+
+
+def _shared_area(visits: Sequence[Visit]) -> float:
+    grid = Grid.around(np.concatenate([field.outline for field in visits[0].fields]), 512)
+    earlier, later = (grid.fill_regions(f.seen for f in visit.fields) for visit in visits)
+    return float((earlier & later).sum() / grid.scale**2)
+
+
+def _follow(visits: Sequence[Visit]) -> Iterator[LesionChange]:
+    """Lesions that lie on one another, as when one splits or two join, are followed as one."""
+    landmarks = visits[0].landmarks
+    lesions = locate([lesion for visit in visits for lesion in visit.lesions], landmarks)
+    when = [number for number, visit in enumerate(visits) for _ in visit.lesions]
+    links = overlapping(lesions, when, landmarks.disc_diameter_px)
+    pairs = np.array([(a, b) for a, others in enumerate(links) for b in others], int).reshape(-1, 2)
+    graph = coo_array((np.ones(len(pairs)), tuple(pairs.T)), (len(lesions),) * 2)
+    count, labels = connected_components(graph, directed=False)
+    for label in range(count):
+        members = np.flatnonzero(labels == label).tolist()
+        shown = {i: visits[1 - when[i]].share_shown(polygon_of(lesions[i])) for i in members}
+        areas: list[float | None] = [0.0, 0.0]
+        for i in members:
+            areas[when[i]] = (areas[when[i]] or 0) + (lesions[i].area_da or 0) * shown[i]
+        chosen = max(members, key=lambda i: (when[i], lesions[i].area_px))
+        lesion, here, there = lesions[chosen], when[chosen], 1 - when[chosen]
+        if len(members) > 1:
+            yield LesionChange("persisting", lesion, *areas)
+        elif shown[chosen] < MIN_SHOWN or visits[there].only_at_rim(lesion):
+            areas[here], areas[there] = lesion.area_da, None
+            yield LesionChange("not_compared", lesion, *areas)
+        elif looks_unchanged(lesion, visits[here], visits[there]):
+            areas[there] = None
+            yield LesionChange("persisting", lesion, *areas)
+        else:
+            yield LesionChange("new" if here else "resolved", lesion, *areas)

@@ -1,0 +1,1 @@
+"""From the findings of one eye to its clinical grades."""

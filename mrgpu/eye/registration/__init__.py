@@ -1,0 +1,1 @@
+"""Aligning the photographs of one eye, and joining them into a mosaic."""

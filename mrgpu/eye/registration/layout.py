@@ -1,0 +1,108 @@
+"""Placing many photographs of one eye together."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from itertools import combinations
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components, shortest_path
+
+from mrgpu.core.identity import Entry
+from mrgpu.core.parallel import ordered_map
+from mrgpu.errors import MrgpuError, UngradableError, UnreadableImageError
+from mrgpu.eye.grading.assessment import place
+from mrgpu.eye.reading import Reading
+from mrgpu.eye.registration.fitting import Match, align
+from mrgpu.eye.registration.matching import RegistrationError, match_sketches
+from mrgpu.eye.registration.sketch import Sketch, make_sketch
+from mrgpu.eye.results import Layout
+from mrgpu.eye.warp import Warp
+
+MAX_PHOTOGRAPHS = 64
+"""Every pair is tried, so the time grows with the square of their number."""
+
+APART = (
+    "its vessels match none of the placed photographs: it shows another eye, overlaps them too "
+    "little, or is too blurred"
+)
+
+
+def lay_out(
+    entries: Sequence[Entry], field_degrees: float | None = None, threads: int = 1
+) -> Layout:
+    """The layout of an eye's gradable photographs. Each is in a group, if only of its own."""
+    files = {
+        number: Reading.of(place(number, entry, Warp()), field_degrees)
+        for number, entry in enumerate(entries)
+        if entry.finding.status == "ok"
+    }
+    if len(files) < 2:
+        return Layout(tuple(((number, Warp()),) for number in files))
+    try:
+        return Atlas(files, threads).layout()
+    except MrgpuError as error:
+        alone = tuple(((number, Warp()),) for number in files)
+        return Layout(alone, tuple((number, str(error)) for number in list(files)[1:]))
+
+
+def check_count(count: int) -> None:
+    if count > MAX_PHOTOGRAPHS:
+        raise MrgpuError(
+            f"{count} photographs are too many to place together: the most is {MAX_PHOTOGRAPHS}"
+        )
+
+
+class Atlas:
+    """Numbered photographs: their `sketches` and `matches`, and the `failures` to read them."""
+
+    def __init__(self, sources: Mapping[int, Reading], threads: int) -> None:
+        check_count(len(sources))
+        self.numbers = list(sources)
+        self.sketches: dict[int, Sketch] = {}
+        self.failures: dict[int, str] = {}
+        self.matches: dict[tuple[int, int], Match] = {}
+
+        def sketch(number: int) -> Sketch | str:
+            try:
+                return make_sketch(sources[number].view())
+            except (UngradableError, UnreadableImageError) as error:
+                return str(error)
+
+        for number, made in zip(sources, ordered_map(sketch, sources, threads), strict=True):
+            if isinstance(made, str):
+                self.failures[number] = made
+            else:
+                self.sketches[number] = made
+        pairs = list(combinations(self.sketches, 2))
+        for pair, match in zip(pairs, ordered_map(self._match, pairs, threads), strict=True):
+            if match:
+                self.matches[pair] = match
+
+    def layout(self) -> Layout:
+        """The largest group is the main one. Each is framed by its most central photograph."""
+        row = {number: index for index, number in enumerate(self.numbers)}
+        distances = np.zeros((len(row),) * 2)
+        for (fixed, moving), match in self.matches.items():
+            distances[row[fixed], row[moving]] = 1 + 1 / len(match.fixed)
+        paths = shortest_path(distances, directed=False)
+        remoteness = np.nan_to_num(paths, posinf=0).sum(1).round(9)
+        count, labels = connected_components(distances, directed=False)
+        groups = [[n for n in row if labels[row[n]] == label] for label in range(count)]
+        groups.sort(key=lambda group: (-len(group), group[0] in self.failures))
+        anchors = [min(group, key=lambda n: remoteness[row[n]]) for group in groups]
+        return Layout(
+            tuple(tuple(self.warps(*each).items()) for each in zip(groups, anchors, strict=True)),
+            tuple((n, self.failures.get(n, APART)) for group in groups[1:] for n in group),
+        )
+
+    def warps(self, group: Sequence[int], anchor: int) -> dict[int, Warp]:
+        """From each photograph of a connected group to the anchor, which comes first."""
+        if len(group) == 1:
+            return {anchor: Warp()}
+        matches = {pair: match for pair, match in self.matches.items() if pair[0] in group}
+        return align({n: self.sketches[n].unmoved() for n in group}, matches, anchor)
+
+    def _match(self, pair: tuple[int, int]) -> Match | None:
+        with suppress(RegistrationError):
+            return match_sketches(self.sketches[pair[0]], self.sketches[pair[1]])
+        return None

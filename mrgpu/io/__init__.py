@@ -1,0 +1,1 @@
+"""Reading what users bring: images, DICOM files, manifests and spreadsheets."""

@@ -1,0 +1,1 @@
+"""The optic disc, the fovea and the vessels."""

@@ -1,0 +1,1 @@
+"""Splats: the superpixels that the papers classify in place of pixels."""

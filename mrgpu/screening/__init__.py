@@ -1,0 +1,1 @@
+"""From one photograph to its finding, on the CPU or a GPU."""

@@ -1,0 +1,128 @@
+"""From an examination in the working frame to a finding in the photograph's own coordinates."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from mrgpu.core.finding import Finding, Lesion, Maps, Outline, Plane
+from mrgpu.retina.anatomy.landmarks import find_landmarks
+from mrgpu.retina.anatomy.vessels import vessel_map
+from mrgpu.retina.frame import Frame, View
+from mrgpu.retina.quality import lit_outlines
+from mrgpu.retina.retina import Retina
+from mrgpu.screening.pipeline import Examination
+from mrgpu.signs.detector import Detection
+from mrgpu.signs.hemorrhage.detector import WHITE_CENTERED
+from mrgpu_kernels.measure.shapes import AREA, X, Y
+from mrgpu_kernels.runtime.backend import Backend
+from mrgpu_kernels.runtime.language import Array
+
+_VESSELS = "vessels"
+_OUTLINE_ERROR = 0.7  # working pixels
+
+
+def describe(path: str, examination: Examination, keep_maps: bool = True) -> Finding:
+    retina, detections, verdict = examination.retina, examination.detections, examination.verdict
+    frame = retina.view.frame
+    landmarks = retina.shared(find_landmarks)
+    disc, fovea = (_point(frame, point) for point in (landmarks.disc, landmarks.fovea))
+    scores = {sign: detection.score for sign, detection in detections.items()}
+    counts = {sign: len(detection.blobs) for sign, detection in detections.items()}
+    return Finding(
+        path=path,
+        status="ok",
+        result="signs_found" if verdict.signs else "no_signs",
+        signs=verdict.signs,
+        mr_score=verdict.score,
+        hemorrhage_score=scores["hemorrhage"],
+        hemorrhage_count=counts["hemorrhage"],
+        white_centered_count=int((detections["hemorrhage"].blobs.traits == WHITE_CENTERED).sum()),
+        whitening_score=scores.get("whitening"),
+        discoloration_score=scores.get("discoloration"),
+        disc_x=disc[0],
+        disc_y=disc[1],
+        fovea_x=fovea[0],
+        fovea_y=fovea[1],
+        disc_diameter_px=landmarks.disc_diameter / frame.scale,
+        laterality=landmarks.laterality,
+        discolored_segment_count=counts.get("discoloration"),
+        gradable_share=examination.gradable_share,
+        lesions=tuple(
+            lesion
+            for sign, detection in detections.items()
+            for lesion in _lesions(retina, sign, detection, landmarks.disc_diameter)
+        ),
+        field_outline=_outline(frame, retina.view.mask, (0, 0), 3),
+        lit_outlines=tuple(_in_photograph(frame, edge) for edge in lit_outlines(retina)),
+        maps=maps_of(examination) if keep_maps else Maps(),
+    )
+
+
+def map_names(examination: Examination) -> list[str]:
+    return [*examination.detections, _VESSELS]
+
+
+def maps_of(examination: Examination) -> Maps:
+    """These hold on to their working planes, and to nothing else of the examination."""
+    retina = examination.retina
+    planes = {sign: detection.map for sign, detection in examination.detections.items()}
+    planes[_VESSELS] = retina.shared(vessel_map)
+    restore = partial(_restore, retina.backend, retina.view.frame)
+    return Maps({name: partial(restore, plane) for name, plane in planes.items()})
+
+
+def _point(frame: Frame, point: tuple[float, float] | None) -> list[Any]:
+    return [None, None] if point is None else frame.to_photograph(np.array(point)).tolist()
+
+
+def _lesions(retina: Retina, sign: str, found: Detection, disc_diameter: float) -> Iterator[Lesion]:
+    if not len(blobs := found.blobs):
+        return
+    view, regions = retina.view, blobs.regions
+    ends = retina.backend.download(regions.ends)
+    pixels = retina.backend.download(regions.pixels[: int(ends[-1])])
+    centers = view.frame.to_photograph(blobs.shapes[:, [X, Y]]).tolist()
+    for i, number in enumerate(blobs.numbers):
+        area = float(blobs.shapes[i, AREA])
+        color, outline = _appearance(view, pixels[ends[number - 1] : ends[number]])
+        yield Lesion(
+            kind=sign,
+            x=centers[i][0],
+            y=centers[i][1],
+            area_px=max(1, round(area / view.frame.scale**2)),
+            score=float(blobs.scores[i]),
+            trait=str(blobs.traits[i]),
+            color=color,
+            diameter_dd=2 * math.sqrt(area / math.pi) / disc_diameter,
+            outline=outline,
+            odds=float(found.odds[i]),
+        )
+
+
+def _appearance(view: View, pixels: NDArray[Any]) -> tuple[str, Outline]:
+    y, x = np.divmod(pixels, view.mask.shape[1])
+    corner = int(x.min()), int(y.min())
+    patch = np.zeros((np.ptp(y) + 1, np.ptp(x) + 1), np.uint8)
+    patch[y - corner[1], x - corner[0]] = 1
+    color = np.rint(view.pixels[y, x].mean(axis=0)).astype(np.uint8).tobytes().hex()
+    return f"#{color}", _outline(view.frame, patch, corner, _OUTLINE_ERROR)
+
+
+def _outline(frame: Frame, mask: NDArray[Any], corner: tuple[int, int], error: float) -> Outline:
+    found = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=corner)[0]
+    polygon = cv2.approxPolyDP(max(found, key=cv2.contourArea), error, closed=True)[:, 0]
+    return _in_photograph(frame, polygon)
+
+
+def _in_photograph(frame: Frame, polygon: NDArray[Any]) -> Outline:
+    return tuple((x, y) for x, y in frame.to_photograph(polygon).round(1).tolist())
+
+
+def _restore(backend: Backend, frame: Frame, plane: Array) -> Plane:
+    restored = frame.restore(backend.download(plane))
+    return np.clip(restored, 0, 1, out=restored)

@@ -1,0 +1,91 @@
+"""Whether a device gives the CPU's answers, on a photograph that needs no download."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from mrgpu.core.samples import RETINA
+from mrgpu.io.images import read_photograph
+from mrgpu.model.architecture import HEADS
+from mrgpu.model.store import load_model
+from mrgpu.screening.pipeline import Pipeline, Settings
+from mrgpu_kernels.morphology.markers import find_markers
+from mrgpu_kernels.morphology.watershed import watershed
+from mrgpu_kernels.neighbors.engines import make_voter
+from mrgpu_kernels.runtime.backend import Backend
+from mrgpu_kernels.runtime.cpu import CpuBackend
+
+SCORE_TOLERANCE = 0.02
+MAP_TOLERANCE = 0.001
+"""On average. A rounding can move one splat's border, so single pixels may differ by far more."""
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The mean absolute difference from the CPU's result in one stage."""
+
+    stage: str
+    size: float
+    allowed: float
+
+    @property
+    def agrees(self) -> bool:
+        return self.size <= self.allowed
+
+    def __str__(self) -> str:
+        return f"{self.stage}: differs by {self.size:.2g}, and {self.allowed:g} is allowed"
+
+
+def compare_with_cpu(backend: Backend) -> list[Difference]:
+    """Discrete stages on identical input, and then the whole screening of a photograph."""
+    targets = CpuBackend(1), backend
+    differences = []
+    for ours, theirs in (map(_discrete, targets), map(_screened, targets)):
+        for stage, (expected, allowed) in ours.items():
+            size = np.abs(np.subtract(theirs[stage][0], expected, dtype=np.float64)).mean()
+            differences.append(Difference(stage, float(size), allowed))
+    return differences
+
+
+def blotted_retina() -> NDArray[np.uint8]:
+    """The sample with dark and pale patches. A healthy eye would score 0 on a broken device too."""
+    pixels = read_photograph(RETINA).pixels
+    gain = np.ones(pixels.shape, np.float32)
+    for x, y in [(560, 420), (596, 432), (640, 950), (820, 330)]:
+        cv2.circle(gain, (x, y), 20, (0.75, 0.45, 0.55), -1)
+    for x, y in [(900, 520), (1000, 850)]:
+        cv2.circle(gain, (x, y), 24, (1.1, 1.6, 1.6), -1)
+    return np.asarray((pixels * cv2.GaussianBlur(gain, (0, 0), 3)).clip(0, 255), np.uint8)
+
+
+def _discrete(backend: Backend) -> dict[str, tuple[NDArray[Any], float]]:
+    random = np.random.default_rng(0)
+    # Few levels, so that plateaus and equal distances test the tie rules.
+    levels = random.integers(0, 8, (60, 80)).repeat(5, axis=0).repeat(5, axis=1)
+    mask = backend.upload((np.hypot(*np.ogrid[-150:150, -200:200]) < 180).astype(np.uint8))
+    markers, _ = find_markers(backend, backend.upload(levels.astype(np.uint8)), mask, 2, 6, 4)
+    splats = watershed(backend, backend.upload(levels.astype(np.uint16)), markers, mask)
+    points = random.integers(0, 3, (3000, 20)).astype(np.float32)
+    voter = make_voter(backend, "mrgpu", points, (random.random(3000) < 0.2).astype(np.uint8))
+    votes = voter.votes(backend.upload(points[:100]), 181)
+    stages = {"markers": markers, "watershed": splats, "vote": votes}
+    results = {stage: backend.download(array) for stage, array in stages.items()}
+    results["distances"] = np.rint(backend.download(backend.distance_transform(mask)) ** 2)
+    return {stage: (array, 0) for stage, array in results.items()}
+
+
+def _screened(backend: Backend) -> dict[str, tuple[NDArray[Any], float]]:
+    pipeline = Pipeline(backend, load_model(), Settings())
+    examination = pipeline.examine(blotted_retina())
+    retina = examination.retina
+    # The final maps are mostly empty, so the stages before them are compared too.
+    maps = {f"{head} logits": retina.logits(head) for head in HEADS}
+    for sign, detector in pipeline.detectors.items():
+        maps |= {f"{sign} map ({stage})": detector.map(retina, stage) for stage in detector.stages}
+    results = {stage: (backend.download(plane), MAP_TOLERANCE) for stage, plane in maps.items()}
+    for sign, detection in examination.detections.items():
+        results[f"{sign} score"] = np.array(detection.score), SCORE_TOLERANCE
+    return results

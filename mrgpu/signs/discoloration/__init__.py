@@ -1,0 +1,1 @@
+"""Orange and white vessels."""

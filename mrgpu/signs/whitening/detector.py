@@ -1,0 +1,126 @@
+"""Retinal whitening: the splat classifier of 2017, the network, and their combination."""
+
+from typing import ClassVar
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from mrgpu.model.architecture import HEADS_OF_SIGN
+from mrgpu.retina.anatomy.landmarks import find_landmarks
+from mrgpu.retina.light import BACKGROUND
+from mrgpu.retina.retina import Retina
+from mrgpu.retina.splats.segment import find_splats
+from mrgpu.signs.blobs import Blobs, find_blobs, region_means
+from mrgpu.signs.detector import DEFAULT_STAGE, Detector, Units
+from mrgpu.signs.whitening.features import CHANNELS, whitening_features
+from mrgpu.signs.whitening.reflex import minimize_reflex
+from mrgpu_kernels.measure.regions import paint
+from mrgpu_kernels.measure.shapes import AREA, ECCENTRICITY, EXTENT, HEIGHT, SOLIDITY, WIDTH
+from mrgpu_kernels.measure.tables import predict_linear
+from mrgpu_kernels.pixels.arithmetic import Ramp, logistic, maximum, multiply, weighted_sum
+from mrgpu_kernels.pixels.color_spaces import convert
+from mrgpu_kernels.runtime.language import Array
+
+MIN_AREA = 80
+"""Working pixels: a spot about 100 microns across."""
+
+_STREAK_BREADTH = 14  # working pixels, about a large vessel's
+_STREAK_ECCENTRICITY, _STREAK_SOLIDITY, _STREAK_EXTENT = 0.97, 0.55, 0.25
+_DISC_MARGIN = 1.15  # takes in the pale ring around many a disc
+_RIM_RAMP = (0.6, 0.85)  # the share of field around a pixel, about 3 and 12 pixels from the rim
+_LOOKALIKES = ("exudate", "hemorrhage", "white_center")
+
+
+def units(retina: Retina) -> Units:
+    """The splats of the green channel after reflex minimization, with their 131 features."""
+    backend = retina.backend
+    planes = minimize_reflex(backend, retina.planes)
+    green = weighted_sum(backend, [planes[1]], [1])
+    splats = find_splats(backend, green, retina.mask, float(BACKGROUND[1]), dark=False)
+    features = whitening_features(backend, convert(backend, planes, CHANNELS), splats)
+    return Units(splats.labels, splats.regions, features)
+
+
+def has_whitening_shape(shapes: NDArray[np.float32]) -> NDArray[np.bool_]:
+    """False for the rows of `measure_shapes` that are specks, or streaks such as line a vessel.
+
+    Confluent whitening takes any form, so only a narrow region is judged by its form.
+    """
+    breadth = shapes[:, AREA] / np.hypot(shapes[:, WIDTH], shapes[:, HEIGHT])
+    streak = (breadth < _STREAK_BREADTH) & (
+        (shapes[:, ECCENTRICITY] > _STREAK_ECCENTRICITY)
+        | (shapes[:, SOLIDITY] < _STREAK_SOLIDITY)
+        | (shapes[:, EXTENT] < _STREAK_EXTENT)
+    )
+    return np.asarray((shapes[:, AREA] >= MIN_AREA) & ~streak)
+
+
+class WhiteningDetector(Detector):
+    sign = "whitening"
+    stages = ("pls", "network", DEFAULT_STAGE)
+    stage_of_method: ClassVar = {"2017": "pls", "default": DEFAULT_STAGE}
+    units = staticmethod(units)
+    min_area = MIN_AREA
+
+    def image_features(self, retina: Retina, blobs: Blobs) -> NDArray[np.float64]:
+        """Over the splats in the `blobs` of stage "pls": the greatest probability, the sum of the
+        probabilities, and the logarithm of their product, which would itself underflow."""
+        backend = self.backend
+        kept = np.zeros(blobs.regions.count, np.float32)
+        kept[blobs.numbers - 1] = 1
+        lesions = paint(backend, blobs.labels, backend.upload(kept))
+        inside = region_means(backend, retina.shared(units).regions, lesions) > 0.5
+        found = backend.download(retina.shared(self._probabilities)).astype(np.float64)[inside]
+        found = found[found > 0]
+        return np.array([found.max(initial=0), found.sum(), np.log(found).sum()])
+
+    def evidence(self, retina: Retina) -> list[Array]:
+        return [retina.shared(_logits), self.map(retina, "pls")]
+
+    def _probabilities(self, retina: Retina) -> Array:
+        pls = self.model.linear["whitening/units"]
+        weights = self.backend.upload(pls.weights)
+        return predict_linear(self.backend, retina.shared(units).features, weights, pls.bias)
+
+    def _map(self, retina: Retina, stage: str) -> Array:
+        if stage == "network":
+            return logistic(self.backend, retina.shared(_logits), retina.mask)
+        splats = retina.shared(units).labels
+        plane = paint(self.backend, splats, retina.shared(self._probabilities))
+        return multiply(self.backend, [Ramp(plane), *retina.shared(_off_disc_and_rim)])
+
+    def vetoes(self, retina: Retina) -> list[Ramp]:
+        others = [Ramp(retina.probability(head), 1, 0) for head in _LOOKALIKES]
+        return [*others, *retina.shared(_off_disc_and_rim)]
+
+    def _blobs(self, retina: Retina, stage: str, plane: Array, cutoff: float) -> Blobs:
+        blobs = find_blobs(self.backend, plane, cutoff)
+        return blobs.keep(has_whitening_shape(blobs.shapes))
+
+    def _odds(self, retina: Retina, stage: str, blobs: Blobs) -> NDArray[np.float64]:
+        if stage == "pls":  # Its score rests on the sum of the splats' probabilities.
+            return blobs.odds(half=1)
+        return blobs.odds(half=100, area_power=0.75, score_power=8)
+
+    def _score(self, retina: Retina, stage: str, blobs: Blobs, odds: float) -> float:
+        if stage != "pls" or not len(blobs):
+            return super()._score(retina, stage, blobs, odds)
+        pls = self.model.linear["whitening/image"]
+        return float(np.clip(self.image_features(retina, blobs) @ pls.weights + pls.bias, 0, 1))
+
+
+def _logits(retina: Retina) -> Array:
+    return maximum(retina.backend, *map(retina.logits, HEADS_OF_SIGN["whitening"]))
+
+
+def _off_disc_and_rim(retina: Retina) -> list[Ramp]:
+    """Factors that are 0 on the optic disc and fade to 0 at the field's rim, where glare lies."""
+    backend, landmarks = retina.backend, retina.shared(find_landmarks)
+    disc = np.zeros(retina.view.mask.shape, np.uint8)
+    if landmarks.disc:
+        radius = round(_DISC_MARGIN * landmarks.disc_diameter / 2)
+        cv2.circle(disc, [round(value) for value in landmarks.disc], radius, 1, cv2.FILLED)
+    # A disc that the field's edge cuts is no landmark, but the network still marks it.
+    discs = [backend.upload(disc), retina.probability("disc")]
+    return [*(Ramp(plane, 1, 0) for plane in discs), Ramp(retina.field_around, *_RIM_RAMP)]

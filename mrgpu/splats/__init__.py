@@ -1,1 +1,0 @@
-"""Splats: the small, even regions that the papers classify in place of pixels."""

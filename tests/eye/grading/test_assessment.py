@@ -1,0 +1,102 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from mrgpu.eye.grading.assessment import assess_eye
+from mrgpu.eye.results import Layout
+from mrgpu.eye.warp import Warp
+from mrgpu.results.rows import eye_row, zone_cells
+from tests.eye.findings import THRESHOLDS, circle, entry, shift, spot, ungradable
+
+
+def together(*views, warps=None):
+    entries = [entry(lesions, f"{n}.jpg") for n, lesions in enumerate(views)]
+    layout = Layout((tuple(enumerate(warps or [Warp()] * len(views))),))
+    return assess_eye(entries, layout, THRESHOLDS)
+
+
+def count(eye):
+    return eye.grades["hemorrhages"].value
+
+
+def test_a_lesion_in_three_fields_counts_once():
+    views = [spot(500, 400), spot(50, 400)], [spot(302, 401)], [spot(250, 100, 5)]
+    eye = together(*views, warps=[Warp(), shift(200), shift(0, 200, zoom=2)])
+    assert count(eye) == 2
+    assert sorted(lesion.views for lesion in eye.charts[0].lesions) == [1, 3]
+    cells = zone_cells(eye)
+    assert cells[0, 0] == cells[1, 0] == cells[2, 0] != cells[0, 1]
+
+
+def test_neighbors_and_other_kinds_stay_apart():
+    lesions = [spot(300, 300), spot(323, 300), spot(300, 300, kind="whitening")]
+    assert len(together(lesions, lesions).charts[0].lesions) == 3
+
+
+def test_a_mark_that_most_views_deny_is_outvoted():
+    eye = together([spot(300, 300, 30)], [], [])
+    assert (eye.result, count(eye), len(eye.charts[0].outvoted)) == ("no_signs", 0, 1)
+    assert zone_cells(eye)[0, 0]["counted"] == "no"
+
+
+def test_one_view_of_two_needs_twice_the_evidence():
+    assert together([spot(300, 300, 10)], []).result == "no_signs"
+    assert together([spot(300, 300, 12)], []).result == "signs_found"
+
+
+def test_a_lesion_weighs_in_the_eye_what_it_weighed_in_its_photograph():
+    clear, faint = spot(300, 300, 6, odds=3), spot(500, 300, 40, odds=0.1)
+    assert together(*([clear, spot(500, y, 40, odds=0.1)] for y in (200, 400, 600))).signs
+    assert together([clear, faint], [faint], [faint]).result == "no_signs"
+
+
+def test_only_a_speck_loses_a_tied_vote():
+    lesions = together([spot(300, 300, 3), spot(500, 300, 6)], []).charts[0].lesions
+    assert [lesion.x for lesion in lesions] == [500]
+
+
+def test_a_view_has_no_say_beyond_its_field_or_at_its_rim():
+    for x in (100, 305):
+        eye = together([spot(x, 400)], [], [], warps=[Warp(), shift(300), shift(300)])
+        assert (eye.result, count(eye)) == ("signs_found", 1)
+
+
+@pytest.mark.parametrize("views", [2, 4, 14])
+def test_more_photographs_do_not_raise_false_alarms(views):
+    """Each has a 10% chance of a stray mark, and a harmless spot that at times looks big enough."""
+    rng = np.random.default_rng(views)
+
+    def photograph():
+        stray = [spot(*rng.uniform(150, 650, 2), 7)] if rng.random() < 0.1 else []
+        return [spot(400, 100, 9 if rng.random() < 0.1 else 5), *stray]
+
+    eyes = [[photograph() for _ in range(views)] for _ in range(40)]
+    alone = np.mean([entry(view).finding.result == "signs_found" for e in eyes for view in e])
+    assert np.mean([together(*eye).result == "signs_found" for eye in eyes]) <= alone
+
+
+def test_a_patch_larger_than_any_field_shows_has_its_whole_area():
+    def band(left, right):
+        outline = ((left, 380), (right, 380), (right, 420), (left, 420))
+        patch = spot((left + right) / 2, 400, kind="whitening")
+        return [replace(patch, area_px=40 * (right - left), outline=outline)]
+
+    views = band(400, 800), band(0, 800), band(0, 300)
+    (patch,) = together(*views, warps=[Warp(), shift(600), shift(1200)]).charts[0].lesions
+    assert patch.area_px == pytest.approx(40 * 1100, rel=0.05)
+
+
+def test_a_field_that_cannot_be_placed_is_stated_and_still_heard():
+    entries = [entry([spot(300, 300, 3)]), entry([spot(200, 300), spot(300, 300)], "far.jpg")]
+    layout = Layout((((0, Warp()),), ((1, Warp()),)), ((1, "no overlap"),))
+    row = eye_row(assess_eye([*entries, ungradable()], layout, THRESHOLDS))
+    assert (row["result"], row["hemorrhage_count"], row["lower_bound"]) == ("signs_found", 2, "yes")
+    assert row["not_placed"] == ("far.jpg: no overlap", "bad.jpg: too dark")
+
+
+def test_a_stray_fovea_has_no_pull_and_fields_add_to_what_is_seen():
+    entries = [entry(fovea_x=100.0), entry(), entry(field_outline=circle(100, 400, 400))]
+    eye = assess_eye(entries, Layout((tuple(enumerate([Warp()] * 3)),)), THRESHOLDS)
+    assert eye.charts[0].landmarks.fovea == (400, 400)
+    assert eye.grades["temporal_whitening"].seen > 2 * eye.grades["nasal_whitening"].seen
