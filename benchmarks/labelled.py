@@ -5,9 +5,9 @@ import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
+from mrgpu.core.signs import SIGNS
 from mrgpu.datasets.records import Record
 from mrgpu.screening.pipeline import Pipeline
-from mrgpu.signs.fusion import SIGNS
 from mrgpu.training.simulated import simulate_record
 
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mrgpu.core.parallel import limit_libraries
+from mrgpu.core.signs import SIGNS
 from mrgpu.datasets.public import public_records, with_model_labelled_landmarks
 from mrgpu.datasets.records import Record
 from mrgpu.evaluation.measure import Fold
@@ -16,7 +17,6 @@ from mrgpu.evaluation.plan import Plan
 from mrgpu.evaluation.run import evaluate
 from mrgpu.evaluation.tables import headline
 from mrgpu.model.store import DEFAULT_MODEL, save_model
-from mrgpu.signs.fusion import SIGNS
 from mrgpu.training.default_model import train_networks, train_without
 from mrgpu.training.fit import fit_parts
 from mrgpu.training.workbench import Options, Workbench
@@ -39,7 +39,7 @@ def main() -> None:
     records = public_records(arguments.data)
     networks, taught = train_networks(bench, with_model_labelled_landmarks(records, arguments.data))
     networks = replace(networks, records=_unscaled(networks.records))
-    folds = fit_parts(bench, networks, SIGNS)
+    folds = fit_parts(bench, networks, list(SIGNS))
     save_model(folds.models[-1], arguments.out)
     print(f"wrote {arguments.out} after {(time.monotonic() - started) / 60:.0f} minutes")
 
@@ -56,7 +56,7 @@ def main() -> None:
         _SPARE_CAMERAS, train_without(bench, taught, _SPARE_CAMERAS), strict=True
     ):
         without = replace(networks, models=[*networks.models[:-1], bare], unseen_camera=camera)
-        model = fit_parts(bench, without, SIGNS).models[-1]
+        model = fit_parts(bench, without, list(SIGNS)).models[-1]
         tests.append((model, [record for record in records if record.camera == camera]))
     _measure(tests, arguments.cache / "cameras", Plan(design="leave-one-camera-out"))
 

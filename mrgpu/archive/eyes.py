@@ -37,7 +37,7 @@ class Eyes:
     def __init__(self, ledger: Ledger, decisions: Decisions) -> None:
         self._ledger, self._decisions = ledger, decisions
         record = ledger.record
-        self._thresholds, self._degrees = record.thresholds, record.settings["field_degrees"]
+        self._rule, self._degrees = record.rule, record.settings["field_degrees"]
         self.failures = 0
 
     def register(self, pool: Pool) -> None:
@@ -74,7 +74,7 @@ class Eyes:
             layout = None
             if _is_mosaic(entries):
                 layout = self._kept(_layout_key(entries), Layout) or _apart(entries)
-            eye = assess_eye(entries, layout, self._thresholds)
+            eye = assess_eye(entries, layout, self._rule)
             yield self._decisions.apply(eye, entries), entries
 
     def _work_out(

@@ -20,6 +20,7 @@ from filelock import FileLock, Timeout
 from mrgpu.core.finding import Finding, Outline
 from mrgpu.core.identity import Entry, Identity
 from mrgpu.core.record import RunRecord
+from mrgpu.core.signs import SIGNS
 from mrgpu.errors import LedgerError
 
 FORMAT_VERSION = 1
@@ -76,7 +77,16 @@ _converter = make_converter(detailed_validation=False)
 _converter.register_structure_hook_func(lambda t: t == Outline, lambda v, _: tuple(map(tuple, v)))
 _converter.register_unstructure_hook_func(lambda t: t == Outline, lambda v: v)
 _NO_MAPS: dict[str, Any] = {"maps": override(omit=True)}
-_converter.register_structure_hook(Finding, make_dict_structure_fn(Finding, _converter, **_NO_MAPS))
+_structure_finding = make_dict_structure_fn(Finding, _converter, **_NO_MAPS)
+
+
+def _with_scores(stored: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 kept each sign's score in a field of its own."""
+    scores = {s: stored[f"{s}_score"] for s in SIGNS if stored.get(f"{s}_score") is not None}
+    return {"scores": scores, **stored}
+
+
+_converter.register_structure_hook(Finding, lambda v, t: _structure_finding(_with_scores(v), t))
 _converter.register_unstructure_hook(
     Finding, make_dict_unstructure_fn(Finding, _converter, **_NO_MAPS)
 )

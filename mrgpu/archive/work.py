@@ -91,6 +91,8 @@ class Examiner:
 def record_of(screener: "Screener", model: Path | None) -> RunRecord:
     """The record of a run that begins now. Its devices are filled in as they report."""
     settings, provenance = screener.settings, screener.model.provenance
+    rules = screener.model.rules[settings.method]
+    rule = rules[settings.operating_point]
     versions = {"mrgpu": __version__, "python": platform.python_version()}
     return RunRecord(
         started=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -100,7 +102,9 @@ def record_of(screener: "Screener", model: Path | None) -> RunRecord:
         credit=provenance.credit,
         settings=asdict(settings),
         device="",
-        thresholds=screener.model.thresholds[settings.method][settings.operating_point],
+        thresholds={**rule.thresholds, "mr": 0.5},
+        weights=rule.weights,
+        rules=rules,
     )
 
 

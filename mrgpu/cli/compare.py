@@ -38,12 +38,12 @@ def run(arguments: argparse.Namespace) -> int:
     visits = [(given, _photographs(given)) for given in (arguments.before, arguments.after)]
     screener = open_screener(arguments)
     degrees, threads = arguments.field_degrees, screener.threads
-    thresholds = screener.model.thresholds[arguments.method][arguments.operating_point]
+    rule = screener.model.rules[arguments.method][arguments.operating_point]
     eyes = []
     for given, files in visits:
         found = zip(files, screener.analyze_many(files), strict=True)
         entries = [Entry(file, Identity(visit=given.name), finding) for file, finding in found]
-        eyes.append(assess_eye(entries, lay_out(entries, degrees, threads), thresholds))
+        eyes.append(assess_eye(entries, lay_out(entries, degrees, threads), rule))
     change = compare_eyes(eyes[0], eyes[1], degrees, threads)
     if change.reason:
         raise MrgpuError(change.reason)

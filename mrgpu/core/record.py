@@ -1,7 +1,16 @@
 """What a run says about itself, so that its results can be traced and repeated."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Rule:
+    """When signs are found: a score passes its own entry in `thresholds`, or the sum of the scores
+    times their `weights` passes 1."""
+
+    thresholds: Mapping[str, float]
+    weights: Mapping[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -9,8 +18,9 @@ class RunRecord:
     """`started` is an ISO time in UTC. `versions` has mrgpu, Python and the main libraries.
 
     `trained_on` has the model's sentence for each sign, and `credit` names its data.
-    `thresholds` are the model's for these `settings`. `device` names what did the screening, as
-    in "cpu" or "cuda:0, cuda:1".
+    `thresholds` and `weights` are the `rule` that decided, and `thresholds["mr"]` is the
+    `mr_score` above which signs are found. `rules` are the model's, by operating point.
+    `device` names what did the screening, as in "cpu" or "cuda:0, cuda:1".
     """
 
     started: str
@@ -21,3 +31,9 @@ class RunRecord:
     settings: Mapping[str, str | float | None]
     device: str
     thresholds: Mapping[str, float]
+    weights: Mapping[str, float] = field(default_factory=dict)
+    rules: Mapping[str, Rule] = field(default_factory=dict)
+
+    @property
+    def rule(self) -> Rule:
+        return Rule({s: level for s, level in self.thresholds.items() if s != "mr"}, self.weights)

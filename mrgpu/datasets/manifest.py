@@ -10,13 +10,13 @@ from pathlib import Path
 from PIL import Image
 
 from mrgpu.core.parallel import ordered_map
+from mrgpu.core.signs import SIGNS
 from mrgpu.datasets.annotation import PALETTE, Palette, split_annotation
 from mrgpu.datasets.records import Record
 from mrgpu.errors import ManifestError, MrgpuError
 from mrgpu.io.images import read_mask, read_photograph
 from mrgpu.io.manifest import Row, read_manifest, refuse
 from mrgpu.screening.device import thread_budget
-from mrgpu.signs.fusion import SIGNS
 
 _MASK_COLUMNS = {
     **{name: f"{name}_mask" for name in (*SIGNS, "white_center", "exudate", "microaneurysm")},

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from mrgpu.core.options import METHODS, OPERATING_POINTS
 from mrgpu.core.parallel import ordered_map
 from mrgpu.core.progress import with_progress
+from mrgpu.core.signs import SIGNS
 from mrgpu.datasets.records import Record
 from mrgpu.errors import UngradableError, UnreadableImageError
 from mrgpu.evaluation.curves import ROC_LEVELS, Floats, binned
@@ -30,7 +31,7 @@ from mrgpu.screening.device import open_backend, thread_budget
 from mrgpu.screening.pipeline import Pipeline, Settings
 from mrgpu.signs.blobs import region_means
 from mrgpu.signs.detector import Detection, Detector, unit_cover
-from mrgpu.signs.fusion import SIGNS, fuse
+from mrgpu.signs.fusion import fuse
 from mrgpu.signs.hemorrhage.detector import HemorrhageDetector
 from mrgpu.simulation import Scene, simulate
 
@@ -38,7 +39,8 @@ Fold = tuple[Model, Sequence[Record]]
 """A model, and the records to test it on."""
 
 # Taken in turn: each sign alone is the hardest case, and every third has sham edits only.
-_SIMULATED = ((), SIGNS[:1], SIGNS[1:2], (), SIGNS[2:], SIGNS[:2], (), SIGNS[1:], SIGNS[::2])
+_ALL = tuple(SIGNS)
+_SIMULATED = ((), _ALL[:1], _ALL[1:2], (), _ALL[2:], _ALL[:2], (), _ALL[1:], _ALL[::2])
 _SIMULATION_STREAM = 2017  # keeps these simulations apart from training's
 
 _Detections = dict[tuple[str, str], Detection]
@@ -108,7 +110,7 @@ def _screen(pipeline: Pipeline, retina: Retina, result: Result) -> tuple[Result,
             if method in detector.stage_of_method
         }
         for point in OPERATING_POINTS:
-            verdict = fuse(model, method, point, own)
+            verdict = fuse(model.rules[method][point], own)
             scores[FUSED, method] = verdict.score
             flags[FUSED, method, point] = bool(verdict.signs)
             flags |= {(sign, method, point): sign in verdict.signs for sign in own}

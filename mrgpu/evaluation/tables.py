@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from mrgpu.core.signs import SIGNS
 from mrgpu.evaluation import decisions, lesions
 from mrgpu.evaluation.bootstrap import Figures
 from mrgpu.evaluation.curves import ratio
 from mrgpu.evaluation.located import UNIT
 from mrgpu.evaluation.results import FUSED, Result
 from mrgpu.results.tables import open_table
-from mrgpu.signs.fusion import SIGNS
 
 TABLES = ("photographs.csv", "folds.csv", "stages.csv", "operating_points.csv")
 

@@ -1,11 +1,14 @@
 """The fitted parts that make up a model."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mrgpu.core.record import Rule
+from mrgpu.core.signs import SIGNS
 from mrgpu_kernels.network.layers import Network
 
 
@@ -61,3 +64,15 @@ class Model:
     thresholds: Mapping[str, Mapping[str, Mapping[str, float]]]
     provenance: Provenance
     tuned: tuple[Tuned, ...] = ()
+
+    @property
+    def rules(self) -> Mapping[str, Mapping[str, Rule]]:
+        """By method and operating point."""
+        return {m: {p: self._rule(m, p) for p in own} for m, own in self.thresholds.items()}
+
+    def _rule(self, method: str, point: str) -> Rule:
+        levels, fusion = dict(self.thresholds[method][point]), self.linear[f"fusion/{method}"]
+        fused = min(max(levels.pop("mr"), 1e-9), 1 - 1e-9)
+        level = max((math.atanh(2 * fused - 1) + 1) / 2 - fusion.bias, 1e-9)
+        signs = [sign for sign in SIGNS if sign in levels]
+        return Rule(levels, dict(zip(signs, (fusion.weights / level).tolist(), strict=True)))

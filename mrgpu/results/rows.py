@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 
+from mrgpu.core.signs import SIGNS
 from mrgpu.eye.grading.grades import SCALES
 from mrgpu.eye.results import Change, Eye, Grade, Patient, Unplaced
-from mrgpu.signs.fusion import SIGNS
 
 Row = dict[str, object]
 

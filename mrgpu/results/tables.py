@@ -9,16 +9,23 @@ from dataclasses import fields
 from pathlib import Path
 from typing import TextIO
 
-from mrgpu.core.finding import Finding, Lesion
 from mrgpu.core.identity import Entry, Identity
 from mrgpu.eye.results import Eye
 from mrgpu.results import rows
 
 Row = Mapping[str, object]
 
+_LESION_COLUMNS = ("kind", "x", "y", "area_px", "score", "trait", "color", "diameter_dd")
+_IMAGE_COLUMNS = (
+    *("path", "status", "reason", "result", "signs", "mr_score", "hemorrhage_score"),
+    *("hemorrhage_count", "white_centered_count", "whitening_score", "discoloration_score"),
+    *("disc_x", "disc_y", "fovea_x", "fovea_y", "disc_diameter_px", "laterality"),
+    *("discolored_segment_count", "gradable_share"),
+)
+
 COLUMNS = {
-    "images": (*(f.name for f in (*fields(Finding), *fields(Identity)) if f.repr), "pictures"),
-    "lesions": ("path", *(f.name for f in fields(Lesion) if f.repr), *rows.ZONE_COLUMNS),
+    "images": (*_IMAGE_COLUMNS, *(f.name for f in fields(Identity)), "pictures"),
+    "lesions": ("path", *_LESION_COLUMNS, *rows.ZONE_COLUMNS, "reason"),
     "eyes": rows.EYE_COLUMNS,
     "patients": rows.PATIENT_COLUMNS,
     "changes": rows.CHANGE_COLUMNS,
@@ -31,7 +38,13 @@ _CELL_START = "(^|;)"  # In much of the world, spreadsheets split a CSV file at 
 
 
 def image_row(entry: Entry) -> Row:
-    return {**vars(entry.finding), **vars(entry.identity), "pictures": entry.pictures}
+    finding = entry.finding
+    return {
+        **vars(finding),
+        **finding.sign_columns(),
+        **vars(entry.identity),
+        "pictures": entry.pictures,
+    }
 
 
 def lesion_rows(eye: Eye, entries: Iterable[Entry]) -> Iterator[Row]:

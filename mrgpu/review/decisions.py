@@ -129,6 +129,6 @@ def _misfit(review: Review, entry: Entry | None) -> str:
     if not {*review.accepted, *review.rejected} <= set(range(len(entry.finding.lesions))):
         return "does not have the lesions that were decided on"
     signs = {*review.complete, *(mark.kind for mark in review.added)}
-    if others := [s for s in sorted(signs) if getattr(entry.finding, f"{s}_score", None) is None]:
+    if others := [s for s in sorted(signs) if s not in entry.finding.scores]:
         return f"was not assessed for {others[0]}"
     return ""

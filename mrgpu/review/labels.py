@@ -15,13 +15,13 @@ from PIL import Image
 from mrgpu.core.files import is_unchanged, replacing
 from mrgpu.core.finding import Outline
 from mrgpu.core.identity import Entry
+from mrgpu.core.signs import SIGNS
 from mrgpu.eye.results import Chart, Eye, Placement
 from mrgpu.eye.shapes import Grid, depth, outline_of, polygon_of
 from mrgpu.eye.warp import Warp
 from mrgpu.io.images import read_photograph
 from mrgpu.results.tables import cell
 from mrgpu.review.review import Review, Reviews, chart_reviews, verdict
-from mrgpu.signs.fusion import SIGNS
 
 MANIFEST = Path("training", "manifest.csv")
 DOUBT_MARGIN_DD = 0.1

@@ -17,7 +17,7 @@ from mrgpu.retina.quality import lit_outlines
 from mrgpu.retina.retina import Retina
 from mrgpu.screening.pipeline import Examination
 from mrgpu.signs.detector import Detection
-from mrgpu.signs.hemorrhage.detector import WHITE_CENTERED
+from mrgpu.signs.fusion import decide
 from mrgpu_kernels.measure.shapes import AREA, X, Y
 from mrgpu_kernels.runtime.backend import Backend
 from mrgpu_kernels.runtime.language import Array
@@ -27,30 +27,20 @@ _OUTLINE_ERROR = 0.7  # working pixels
 
 
 def describe(path: str, examination: Examination, keep_maps: bool = True) -> Finding:
-    retina, detections, verdict = examination.retina, examination.detections, examination.verdict
+    retina, detections = examination.retina, examination.detections
     frame = retina.view.frame
     landmarks = retina.shared(find_landmarks)
     disc, fovea = (_point(frame, point) for point in (landmarks.disc, landmarks.fovea))
-    scores = {sign: detection.score for sign, detection in detections.items()}
-    counts = {sign: len(detection.blobs) for sign, detection in detections.items()}
-    return Finding(
+    finding = Finding(
         path=path,
         status="ok",
-        result="signs_found" if verdict.signs else "no_signs",
-        signs=verdict.signs,
-        mr_score=verdict.score,
-        hemorrhage_score=scores["hemorrhage"],
-        hemorrhage_count=counts["hemorrhage"],
-        white_centered_count=int((detections["hemorrhage"].blobs.traits == WHITE_CENTERED).sum()),
-        whitening_score=scores.get("whitening"),
-        discoloration_score=scores.get("discoloration"),
+        scores={sign: detection.score for sign, detection in detections.items()},
         disc_x=disc[0],
         disc_y=disc[1],
         fovea_x=fovea[0],
         fovea_y=fovea[1],
         disc_diameter_px=landmarks.disc_diameter / frame.scale,
         laterality=landmarks.laterality,
-        discolored_segment_count=counts.get("discoloration"),
         gradable_share=examination.gradable_share,
         lesions=tuple(
             lesion
@@ -61,6 +51,7 @@ def describe(path: str, examination: Examination, keep_maps: bool = True) -> Fin
         lit_outlines=tuple(_in_photograph(frame, edge) for edge in lit_outlines(retina)),
         maps=maps_of(examination) if keep_maps else Maps(),
     )
+    return decide(finding, examination.rule)
 
 
 def map_names(examination: Examination) -> list[str]:

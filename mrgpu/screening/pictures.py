@@ -8,15 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mrgpu.core.finding import Finding
+from mrgpu.core.signs import SIGNS
 from mrgpu.screening.pipeline import Examination
 from mrgpu.signs.hemorrhage.detector import grey_splats
-
-# From Okabe and Ito's palette, which color-blind readers can tell apart, and none like a retina.
-COLORS = {
-    "hemorrhage": (86, 180, 233),
-    "whitening": (0, 158, 115),
-    "discoloration": (255, 255, 255),
-}
 
 
 def draw_pictures(
@@ -30,7 +24,7 @@ def draw_pictures(
     overlay = view.pixels.copy()
     for lesion in finding.lesions:
         outline = view.frame.to_working(np.array(lesion.outline)).round().astype(np.int32)
-        cv2.polylines(overlay, [outline], True, COLORS[lesion.kind], 2)
+        cv2.polylines(overlay, [outline], True, SIGNS[lesion.kind].color, 1 + lesion.counted)
     yield "overlay.jpg", overlay
     labels = backend.download(retina.shared(grey_splats).labels)
     splats = view.pixels.copy()

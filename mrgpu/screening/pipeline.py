@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from mrgpu.core.record import Rule
 from mrgpu.io.images import Source
 from mrgpu.model.architecture import channels_of
 from mrgpu.model.parts import Model
@@ -13,7 +14,6 @@ from mrgpu.retina.retina import Retina
 from mrgpu.retina.scale import read_retina
 from mrgpu.signs.detector import Detection, Detector
 from mrgpu.signs.discoloration.detector import DiscolorationDetector
-from mrgpu.signs.fusion import Verdict, fuse
 from mrgpu.signs.hemorrhage.detector import HemorrhageDetector
 from mrgpu.signs.whitening.detector import WhiteningDetector
 from mrgpu_kernels.pixels.arithmetic import copy_planes
@@ -38,7 +38,7 @@ class Examination:
 
     retina: Retina
     detections: Mapping[str, Detection]
-    verdict: Verdict
+    rule: Rule
     gradable_share: float
 
 
@@ -78,9 +78,8 @@ class Pipeline:
         retina = self.read(source)
         gradable_share = check_quality(retina)
         detections = self.detect(retina, self.settings.method)
-        scores = {sign: detection.score for sign, detection in detections.items()}
-        verdict = fuse(self.model, self.settings.method, self.settings.operating_point, scores)
-        return Examination(retina, detections, verdict, gradable_share)
+        rule = self.model.rules[self.settings.method][self.settings.operating_point]
+        return Examination(retina, detections, rule, gradable_share)
 
 
 def load_networks(backend: Backend, model: Model) -> Callable[[Array], Array]:

@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 from numpy.random import Generator
 
+from mrgpu.core.signs import SIGNS
 from mrgpu.errors import MrgpuError
-from mrgpu.signs.fusion import SIGNS
 from mrgpu.simulation.blots import paint_hemorrhages, paint_separate_blots, paint_sham_blots
 from mrgpu.simulation.branches import Tracer
 from mrgpu.simulation.camera import change_camera, paint_dust

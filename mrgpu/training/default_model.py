@@ -7,13 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from mrgpu.core.options import METHODS, OPERATING_POINTS
+from mrgpu.core.signs import SIGNS
 from mrgpu.datasets.public import CREDIT, TRAINED_ON
 from mrgpu.datasets.records import Record, assign_folds
 from mrgpu.model.parts import Linear, Model, Provenance, Reference
 from mrgpu.retina.frame import read_view
 from mrgpu.retina.retina import Retina
 from mrgpu.retina.splats.features import FEATURE_COUNT
-from mrgpu.signs.fusion import SIGNS
 from mrgpu.training import pretrained
 from mrgpu.training.fit import Folds
 from mrgpu.training.network import UNet, train_together
@@ -127,7 +127,7 @@ def _bare_model(net: UNet, taught: _Taught) -> Model:
     reference = Reference(zeros[None].astype(np.float16), np.zeros(1, np.uint8), zeros, zeros + 1)
     thresholds = {
         method: {
-            point: dict.fromkeys(("mr", *(SIGNS[:1] if method == "2012" else SIGNS)), 0.0)
+            point: dict.fromkeys(("mr", *(["hemorrhage"] if method == "2012" else SIGNS)), 0.0)
             for point in OPERATING_POINTS
         }
         for method in METHODS

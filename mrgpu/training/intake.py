@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mrgpu.core.signs import SIGNS
 from mrgpu.datasets.records import Record
 from mrgpu.errors import MrgpuError, UngradableError
 from mrgpu.io.images import read_mask
@@ -15,7 +16,6 @@ from mrgpu.retina.frame import read_view
 from mrgpu.retina.quality import check_quality
 from mrgpu.retina.scale import read_retina
 from mrgpu.screening.pipeline import load_networks
-from mrgpu.signs.fusion import SIGNS
 from mrgpu.training.workbench import Workbench, fingerprint_of
 
 log = logging.getLogger(__name__)

@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from mrgpu.core.signs import SIGNS
 from mrgpu.datasets.records import Record, load_label
 from mrgpu.model.architecture import HEADS_OF_SIGN
 from mrgpu.retina.anatomy.landmarks import find_landmarks
 from mrgpu.retina.retina import Retina
-from mrgpu.signs.fusion import SIGNS
 from mrgpu.simulation import Scene, simulate
 
 _CHANCE = 0.55  # of each sign, so that about one photograph in ten has sham edits alone

@@ -1,5 +1,6 @@
 """Fitting what decides about a whole photograph: the image-level PLS, fusion and thresholds."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mrgpu.core.options import METHODS, OPERATING_POINTS
+from mrgpu.core.signs import SIGNS
 from mrgpu.datasets.records import Record
 from mrgpu.model.parts import Linear, Model
 from mrgpu.retina.retina import Retina
 from mrgpu.screening.pipeline import Pipeline
-from mrgpu.signs.fusion import SIGNS, fused_score
 from mrgpu.signs.whitening.detector import WhiteningDetector
 from mrgpu.training.linear import fit_pls
 
@@ -29,6 +30,12 @@ class Scores:
 
     by_method: Mapping[str, Mapping[str, float]]
     whitening: NDArray[np.float64]
+
+
+def fused_score(model: Model, method: str, scores: Mapping[str, float]) -> float:
+    fusion = model.linear[f"fusion/{method}"]
+    ordered = [scores[sign] for sign in SIGNS if sign in scores]
+    return 0.5 + 0.5 * math.tanh(2 * (float(fusion.weights @ ordered) + fusion.bias) - 1)
 
 
 def score_photograph(pipeline: Pipeline, retina: Retina) -> Scores:

@@ -1,7 +1,7 @@
 from benchmarks.labelled import write_labelled
 from mrgpu.core.samples import RETINA
+from mrgpu.core.signs import SIGNS
 from mrgpu.datasets.manifest import read_records
-from mrgpu.signs.fusion import SIGNS
 
 
 def test_one_photograph_gives_several_patients_with_every_sign_labelled(screener, tmp_path):

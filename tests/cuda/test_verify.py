@@ -4,18 +4,20 @@ from unittest.mock import Mock
 import pytest
 
 from mrgpu.core.finding import Finding
+from mrgpu.core.signs import SIGNS
 from mrgpu.errors import DeviceError
 from tests.cuda import verify
 
-FINDING = Finding("a.jpg", "ok", result="no_signs", **dict.fromkeys(verify.SCORES, 0.5))
+EVEN = dict.fromkeys(SIGNS, 0.5)
+FINDING = Finding("a.jpg", "ok", result="no_signs", mr_score=0.5, scores=EVEN)
 
 
 @pytest.mark.parametrize(
     ("change", "agrees", "line"),
     [
         ({"mr_score": 0.51, "result": "signs_found"}, True, "no_signs became signs_found"),
-        ({"whitening_score": 0.53}, False, "up to 0.03"),
-        ({"whitening_score": float("nan")}, False, "a.jpg"),
+        ({"scores": EVEN | {"whitening": 0.53}}, False, "up to 0.03"),
+        ({"scores": EVEN | {"whitening": float("nan")}}, False, "a.jpg"),
         ({"status": "ungradable"}, False, "ungradable on the GPU"),
     ],
 )

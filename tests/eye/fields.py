@@ -116,7 +116,7 @@ def with_blots(view, count, rng):
 
 def screen_eye(screener, files, visit=""):
     entries = [Entry(f, Identity("p", "left", visit), screener.analyze(f)) for f in files]
-    return assess_eye(entries, lay_out(entries), screener.model.thresholds["default"]["specific"])
+    return assess_eye(entries, lay_out(entries), screener.model.rules["default"]["specific"])
 
 
 def blots_shown(mask, fields):

@@ -6,10 +6,11 @@ import numpy as np
 
 from mrgpu.core.finding import Finding, Lesion
 from mrgpu.core.identity import Entry, Identity
+from mrgpu.core.record import Rule
+from mrgpu.core.signs import SIGNS
 from mrgpu.eye.warp import Warp
 
-THRESHOLDS = {"hemorrhage": 0.5, "whitening": 0.5, "discoloration": 0.5, "mr": 0.9}
-SIGNS = ("hemorrhage", "whitening", "discoloration")
+RULE = Rule(dict.fromkeys(SIGNS, 0.5))
 
 
 def circle(x, y, radius):
@@ -32,7 +33,7 @@ def entry(lesions=(), name="a.jpg", eye="right", **fields):
         "result": "signs_found" if signs else "no_signs",
         "signs": signs,
         "mr_score": 0.5 * bool(signs),
-        **{f"{sign}_score": odds[sign] / (odds[sign] + 1) for sign in SIGNS},
+        "scores": {sign: odds[sign] / (odds[sign] + 1) for sign in SIGNS},
         **{"disc_x": 650.0, "disc_y": 400.0, "fovea_x": 400.0, "fovea_y": 400.0},
         "disc_diameter_px": 100.0,
         "lesions": tuple(lesions),

@@ -18,7 +18,7 @@ from mrgpu.eye.registration.mosaic import blend
 from mrgpu.eye.registration.pair import RegistrationError
 from mrgpu.retina.frame import read_view
 from tests.eye import fields as cut
-from tests.eye.findings import THRESHOLDS, entry, spot
+from tests.eye.findings import RULE, entry, spot
 
 
 def spread(data, folder, count):
@@ -71,7 +71,7 @@ def fourteen(data, folder):
     print(f"{len(placed)} placed in {middle - start:.1f} CPU-s, blended in {end - middle:.1f}")
     one = [entry([spot(300, 300), spot(500, 300), spot(400, 280, 20, "whitening")])]
     for _ in range(500):
-        assess_eye(one, None, THRESHOLDS)
+        assess_eye(one, None, RULE)
     print(f"an eye of one photograph: {(time.process_time() - end) * 2:.1f} CPU-ms")
 
 

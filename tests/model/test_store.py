@@ -7,9 +7,9 @@ import pytest
 
 from mrgpu import Screener
 from mrgpu.core.samples import RETINA
+from mrgpu.core.signs import SIGNS
 from mrgpu.errors import ModelError
 from mrgpu.model.store import DEFAULT_MODEL, FORMAT_VERSION, load_model, save_model
-from mrgpu.signs.fusion import SIGNS
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "model-format-1.npz"
 

@@ -14,6 +14,7 @@ from mrgpu.core.finding import Finding, Lesion
 from mrgpu.core.identity import Entry, Identity
 from mrgpu.core.record import RunRecord
 from mrgpu.core.samples import RETINA
+from mrgpu.core.signs import SIGNS
 from mrgpu.eye.grading.assessment import assess_eye
 from mrgpu.eye.results import Layout
 from mrgpu.eye.warp import Warp
@@ -21,7 +22,6 @@ from mrgpu.report.selection import Wanted
 from mrgpu.report.site import Report
 from mrgpu.review.decisions import CONVERTER, FORMAT, Decisions
 from mrgpu.review.review import Review, fingerprint
-from mrgpu.signs.fusion import SIGNS
 
 RUN = RunRecord(
     started="2026-01-02T03:04:05+00:00",
@@ -60,7 +60,7 @@ def photograph(file, identity, lesions=(), left=100, shrink=1, **values):
         result="signs_found" if signs else "no_signs",
         signs=signs,
         mr_score=0.9 if signs else 0.1,
-        **{f"{sign}_score": 0.9 if sign in signs else 0.0 for sign in SIGNS},
+        scores={sign: 0.9 if sign in signs else 0.0 for sign in SIGNS},
         disc_diameter_px=180 / shrink,
         lesions=tuple(lesions),
         field_outline=tuple(map(tuple, edge.tolist())),
@@ -96,7 +96,7 @@ def failed(folder, name, status, reason, who=None):
 def assess(entries):
     """Only the photographs of `two_fields` are joined."""
     joined = [entry.finding.path for entry in entries] == ["first.jpg", "second.jpg"]
-    return assess_eye(entries, LAYOUT if joined else None, RUN.thresholds)
+    return assess_eye(entries, LAYOUT if joined else None, RUN.rule)
 
 
 def publish(out, eyes, pages=20, names=()):

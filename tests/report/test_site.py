@@ -123,7 +123,7 @@ def test_the_later_visit_shows_its_change_while_both_are_at_hand(out, tmp_path):
 
 def test_a_method_that_skips_signs_says_so(out, eyes):
     (entry,) = eyes[0]
-    finding = replace(entry.finding, whitening_score=None, discoloration_score=None)
+    finding = replace(entry.finding, scores={"hemorrhage": entry.finding.hemorrhage_score})
     publish(out, [(replace(entry, finding=finding),)])
     text = page_of(out, [entry]).read_text("utf-8")
     assert re.search(r"Macular whitening</th>\s*<td><i[^>]*>not assessed", text)

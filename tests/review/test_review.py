@@ -26,9 +26,17 @@ def test_an_undecided_lesion_keeps_its_sign(entries):
 def test_accepting_overrules_the_threshold_and_the_other_views(tmp_path):
     who = Identity("1", "left")
     faint = [lesion("whitening", 600, 450, 90)]
-    entries = [photograph(tmp_path / "0.jpg", who, faint, signs=(), whitening_score=0.1)]
+    entries = [
+        photograph(
+            tmp_path / "0.jpg",
+            who,
+            faint,
+            signs=(),
+            scores={"hemorrhage": 0, "whitening": 0.1, "discoloration": 0},
+        )
+    ]
     entries += [photograph(tmp_path / f"{n}.jpg", who) for n in (1, 2)]
-    eye = assess_eye(entries, Layout((tuple((n, Warp()) for n in range(3)),)), RUN.thresholds)
+    eye = assess_eye(entries, Layout((tuple((n, Warp()) for n in range(3)),)), RUN.rule)
     assert (eye.result, eye.grades["whitening"].value) == ("no_signs", 0)
     eye = regrade(eye, {0: review(entries[0], accepted=(0,))})
     assert eye.signs == ("whitening",)
@@ -55,7 +63,7 @@ def test_marks_stay_on_their_retina_when_the_layout_changes(entries):
 def test_two_copies_of_a_file_add_a_lesion_once(tmp_path):
     entry = photograph(tmp_path / "a.jpg", Identity("1", "left"))
     entries = [entry, replace(entry, finding=replace(entry.finding, path="copy.jpg"))]
-    eye = assess_eye(entries, Layout((((0, Warp()), (1, Warp())),)), RUN.thresholds)
+    eye = assess_eye(entries, Layout((((0, Warp()), (1, Warp())),)), RUN.rule)
     shared = review(entry, added=(Mark("hemorrhage", "white_centered", square(300, 300, 30)),))
     eye = regrade(eye, {0: shared, 1: shared})
     assert (eye.result, eye.grades["hemorrhages"].value) == ("signs_found", 1)

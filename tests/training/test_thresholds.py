@@ -4,9 +4,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from mrgpu.core.signs import SIGNS
 from mrgpu.datasets.records import Record
 from mrgpu.model.store import load_model
-from mrgpu.signs.fusion import SIGNS, fuse
+from mrgpu.signs.fusion import fuse
 from mrgpu.training.thresholds import Scores, fit_decision, joint_thresholds
 
 
@@ -33,7 +34,8 @@ def test_image_labels_alone_adapt_to_a_camera_that_scores_high():
     cases += [scored(rng.uniform(0.93, 1, 3), True) for _ in range(20)]
     model = fit_decision(load_model(), cases)
     flagged = [
-        bool(fuse(model, "default", "specific", s.by_method["default"]).signs) for _, s in cases
+        bool(fuse(model.rules["default"]["specific"], s.by_method["default"]).signs)
+        for _, s in cases
     ]
     assert sum(flagged[:100]) <= 5
     assert all(flagged[100:])
@@ -58,7 +60,7 @@ def test_a_few_healthy_eyes_cannot_lower_a_threshold():
 def test_a_speck_is_no_finding_however_clean_the_healthy_eyes():
     cases = [scored([0, 0, 0], False)] * 200 + [scored([0.9, 0.8, 0.7], True)] * 20
     model, speck = fit_decision(load_model(), cases), dict(zip(SIGNS, (0.03, 0, 0), strict=True))
-    assert fuse(model, "default", "sensitive", speck).signs == ()
+    assert fuse(model.rules["default"]["sensitive"], speck).signs == ()
 
 
 def test_marked_hemorrhages_without_malaria_raise_no_threshold():

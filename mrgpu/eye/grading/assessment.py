@@ -9,22 +9,24 @@ import numpy as np
 
 from mrgpu.core.finding import Finding
 from mrgpu.core.identity import Entry
+from mrgpu.core.record import Rule
+from mrgpu.core.signs import SIGNS
 from mrgpu.eye.grading.grades import grade_eye
 from mrgpu.eye.grading.merging import Sighting, merge
 from mrgpu.eye.results import Chart, Eye, EyeLesion, Landmarks, Layout, Placement, Point, Unplaced
 from mrgpu.eye.shapes import move_lesion, move_outline
 from mrgpu.eye.warp import Warp
-from mrgpu.signs.fusion import SIGNS
+from mrgpu.signs.fusion import fuse
 
 
 def assess_eye(
     entries: Sequence[Entry],
     layout: Layout | None,
-    thresholds: Mapping[str, float],
+    rule: Rule,
 ) -> Eye:
     """Grade one eye at one visit. `layout` may be None for a single photograph.
 
-    `thresholds` are the model's, for the method and operating point that gave the findings.
+    `rule` is the one that decided the findings.
     """
     findings = [entry.finding for entry in entries]
     if layout is None:
@@ -40,7 +42,7 @@ def assess_eye(
         odds = [lesion.odds for number, _ in group for lesion in findings[number].lesions]
         merged = merge(seen, odds, fields, landmarks.disc_diameter_px)
         charts.append(Chart(fields, landmarks, merged.lesions, merged.outvoted))
-        verdicts += [_judge(n, findings[n], merged.support, thresholds) for n, _ in group]
+        verdicts += [_judge(n, findings[n], merged.support, rule) for n, _ in group]
     signs = {sign for found, _ in verdicts for sign in found}
     eye = Eye(
         identity.patient,
@@ -49,7 +51,7 @@ def assess_eye(
         "ungradable",
         mr_score=max((score for _, score in verdicts), default=None),
         assessed=tuple(
-            sign for sign in SIGNS if any(_score(finding, sign) is not None for finding in findings)
+            sign for sign in SIGNS if any(sign in finding.scores for finding in findings)
         ),
         unplaced=tuple(_unplaced(findings, layout)),
         side_conflicts=tuple(f.path for f in findings if side and f.laterality not in (None, side)),
@@ -108,14 +110,14 @@ def _judge(
     number: int,
     finding: Finding,
     support: Mapping[Sighting, float],
-    thresholds: Mapping[str, float],
+    rule: Rule,
 ) -> tuple[list[str], float]:
     """A photograph's signs and score, from as much of its evidence as the other views bear out.
 
     Every view of a place thus rests on the same evidence, and one more is no further chance of a
     false alarm.
     """
-    before = {sign: score for sign in SIGNS if (score := _score(finding, sign))}
+    before = dict(finding.scores)
     after = dict(before)
     for sign, score in before.items():
         own = [(i, each) for i, each in enumerate(finding.lesions) if each.kind == sign]
@@ -124,19 +126,10 @@ def _judge(
             kept = float(np.average([support[number, i] for i, _ in own], weights=weights))
             # The odds of a sign's score are the sum of its lesions'.
             after[sign] = score * kept / (score * kept + 1 - score) if kept else 0.0
-    fused = finding.mr_score or 0.0
     if after == before:
-        return list(finding.signs), fused
-    fused *= sum(after.values()) / sum(before.values())
-    signs = [sign for sign in finding.signs if after.get(sign, 0) > thresholds[sign]]
-    if not signs and fused > thresholds["mr"]:
-        signs = [sign for sign in finding.signs if after.get(sign)]
-    return signs, fused
-
-
-def _score(finding: Finding, sign: str) -> float | None:
-    score: float | None = getattr(finding, f"{sign}_score")
-    return score
+        return list(finding.signs), finding.mr_score or 0.0
+    verdict = fuse(rule, after)
+    return list(verdict.signs), verdict.score
 
 
 def _unplaced(findings: Sequence[Finding], layout: Layout) -> Iterator[Unplaced]:

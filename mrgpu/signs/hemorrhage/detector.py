@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from mrgpu.core.signs import WHITE_CENTERED
 from mrgpu.model.parts import Model
 from mrgpu.retina.light import BACKGROUND
 from mrgpu.retina.retina import Retina
@@ -26,7 +27,6 @@ from mrgpu_kernels.runtime.backend import Backend
 from mrgpu_kernels.runtime.language import Array
 
 NEIGHBORS = 181
-WHITE_CENTERED = "white_centered"
 MIN_AREA = 20
 """Working pixels. Anything smaller, about 60 microns across, is a microaneurysm or noise."""
 

@@ -15,7 +15,7 @@ from mrgpu.eye.registration.layout import lay_out
 from mrgpu.eye.results import Change
 from mrgpu.results.rows import LESION_CHANGE_COLUMNS, change_row, lesion_change_rows
 from tests.eye.fields import random_field, save
-from tests.eye.findings import THRESHOLDS, circle, entry, spot, ungradable
+from tests.eye.findings import RULE, circle, entry, spot, ungradable
 
 STAYS, SHRINKS, MISSED, HEALS, COMES = (600, 450), (520, 760), (680, 700), (480, 420), (640, 560)
 ONLY_BEFORE = (170, 500)
@@ -35,7 +35,7 @@ def visit(view, folder, centers, blots, missed=()):
         zoom, shown = 384 / field.radius, field.shows(places)
         lesions = [spot(*places[i], blots[found[i]] * zoom) for i in np.flatnonzero(shown)]
         entries.append(entry(lesions, str(file), field_outline=circle(400, 400, 380)))
-    return assess_eye(entries, lay_out(entries), THRESHOLDS)
+    return assess_eye(entries, lay_out(entries), RULE)
 
 
 @pytest.fixture(scope="module")
@@ -93,8 +93,8 @@ def test_visits_that_cannot_be_compared_say_why_and_count_nothing(view, eyes, tm
     other = visit(replace(view, pixels=view.pixels[::-1]), tmp_path, [(450, 600)], {})
     for later, reason in (
         (other, "different eyes"),
-        (assess_eye([ungradable()], None, THRESHOLDS), "later visit is ungradable: too dark"),
-        (assess_eye([entry(name="gone.jpg")], None, THRESHOLDS), "gone.jpg"),
+        (assess_eye([ungradable()], None, RULE), "later visit is ungradable: too dark"),
+        (assess_eye([entry(name="gone.jpg")], None, RULE), "gone.jpg"),
     ):
         row = change_row(compare_eyes(eyes[0], later))
         assert reason in row["reason"]

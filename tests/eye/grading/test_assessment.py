@@ -7,13 +7,13 @@ from mrgpu.eye.grading.assessment import assess_eye
 from mrgpu.eye.results import Layout
 from mrgpu.eye.warp import Warp
 from mrgpu.results.rows import eye_row, zone_cells
-from tests.eye.findings import THRESHOLDS, circle, entry, shift, spot, ungradable
+from tests.eye.findings import RULE, circle, entry, shift, spot, ungradable
 
 
 def together(*views, warps=None):
     entries = [entry(lesions, f"{n}.jpg") for n, lesions in enumerate(views)]
     layout = Layout((tuple(enumerate(warps or [Warp()] * len(views))),))
-    return assess_eye(entries, layout, THRESHOLDS)
+    return assess_eye(entries, layout, RULE)
 
 
 def count(eye):
@@ -90,13 +90,13 @@ def test_a_patch_larger_than_any_field_shows_has_its_whole_area():
 def test_a_field_that_cannot_be_placed_is_stated_and_still_heard():
     entries = [entry([spot(300, 300, 3)]), entry([spot(200, 300), spot(300, 300)], "far.jpg")]
     layout = Layout((((0, Warp()),), ((1, Warp()),)), ((1, "no overlap"),))
-    row = eye_row(assess_eye([*entries, ungradable()], layout, THRESHOLDS))
+    row = eye_row(assess_eye([*entries, ungradable()], layout, RULE))
     assert (row["result"], row["hemorrhage_count"], row["lower_bound"]) == ("signs_found", 2, "yes")
     assert row["not_placed"] == ("far.jpg: no overlap", "bad.jpg: too dark")
 
 
 def test_a_stray_fovea_has_no_pull_and_fields_add_to_what_is_seen():
     entries = [entry(fovea_x=100.0), entry(), entry(field_outline=circle(100, 400, 400))]
-    eye = assess_eye(entries, Layout((tuple(enumerate([Warp()] * 3)),)), THRESHOLDS)
+    eye = assess_eye(entries, Layout((tuple(enumerate([Warp()] * 3)),)), RULE)
     assert eye.charts[0].landmarks.fovea == (400, 400)
     assert eye.grades["temporal_whitening"].seen > 2 * eye.grades["nasal_whitening"].seen

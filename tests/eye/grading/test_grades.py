@@ -8,13 +8,13 @@ from mrgpu.eye.grading.assessment import assess_eye
 from mrgpu.eye.grading.grades import grade_patient
 from mrgpu.eye.results import Eye
 from mrgpu.results import rows
-from tests.eye.findings import THRESHOLDS, circle, entry, spot, ungradable
+from tests.eye.findings import RULE, circle, entry, spot, ungradable
 
 NO_DISC = {"disc_x": None, "disc_y": None}
 
 
 def graded(*lesions, **fields):
-    return assess_eye([entry(lesions, **fields)], None, THRESHOLDS)
+    return assess_eye([entry(lesions, **fields)], None, RULE)
 
 
 def white(x, y, disc_areas):
@@ -108,7 +108,7 @@ def test_without_a_disc_quadrants_need_the_side():
 
 
 def test_what_was_not_looked_for_is_not_assessed():
-    grades = graded(whitening_score=None).grades
+    grades = graded(scores={"hemorrhage": 0, "discoloration": 0}).grades
     assert grades["macular_whitening"].category == grades["papilledema"].category == "not assessed"
 
 
@@ -121,7 +121,7 @@ def test_a_patient_has_the_grades_of_the_worse_eye():
 
 
 def test_an_ungradable_eye_is_never_clear():
-    bad = assess_eye([ungradable(eye="left")], None, THRESHOLDS)
+    bad = assess_eye([ungradable(eye="left")], None, RULE)
     row = rows.eye_row(bad)
     assert (row["result"], row["reason"], row["hemorrhage_count"]) == (
         "ungradable",
@@ -135,7 +135,7 @@ def test_an_ungradable_eye_is_never_clear():
 @pytest.mark.parametrize("away", [{"fovea_x": None}, {"field_outline": circle(800, 400, 300)}])
 def test_one_clear_photograph_among_failed_ones_clears_an_eye_only_if_it_shows_the_macula(away):
     def among_failed(*lesions, **fields):
-        return assess_eye([entry(lesions, **fields), ungradable(), ungradable()], None, THRESHOLDS)
+        return assess_eye([entry(lesions, **fields), ungradable(), ungradable()], None, RULE)
 
     retaken = among_failed()
     assert (retaken.result, retaken.reason) == (
@@ -158,7 +158,7 @@ def test_a_stated_side_that_the_photograph_contradicts_is_kept_and_flagged():
 
 
 def test_a_patient_is_not_clear_where_one_eye_was_not_seen():
-    clear, bad = graded(), assess_eye([ungradable(eye="left")], None, THRESHOLDS)
+    clear, bad = graded(), assess_eye([ungradable(eye="left")], None, RULE)
     row = rows.patient_row(grade_patient([bad, clear]))
     assert (row["hemorrhages"], row["hemorrhage_count"]) == ("not seen", None)
     assert row["papilledema"] == "not assessed"

@@ -11,7 +11,7 @@ from mrgpu.eye.registration.mosaic import blend, read_views
 from mrgpu.io.images import read_photograph
 from mrgpu.retina.frame import read_view
 from tests.eye.fields import cut_ring, errors, save
-from tests.eye.findings import THRESHOLDS, entry, ungradable
+from tests.eye.findings import RULE, entry, ungradable
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +74,7 @@ def test_a_mosaic_shows_each_place_where_its_grid_says(ring, layout):
 @pytest.mark.parametrize(("disc_diameter", "width"), [(110.0, 1200), (55.0, 2400)])
 def test_a_ready_made_mosaic_is_drawn_at_the_scale_of_its_disc(ring, disc_diameter, width):
     one = entry(name=str(ring[1][0]), disc_diameter_px=disc_diameter)
-    fields = assess_eye([one], None, THRESHOLDS).charts[0].fields
+    fields = assess_eye([one], None, RULE).charts[0].fields
     mosaic = blend(read_views(fields, None), [fields[0].warp], 4000)
     assert mosaic.pixels.shape[1] == pytest.approx(width, rel=0.05)
 
