@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
@@ -48,7 +48,10 @@ class Entry:
     """A screened photograph. `file` opens it from any folder; `finding.path` is its shown name.
 
     `digest` is the file's SHA-256 in hex, where it was read. `pictures` is the folder that
-    `--maps` wrote for it, relative to the results.
+    `--maps` wrote for it, relative to the results. `field_degrees` is the field of view that the
+    user stated for it. An `inverted` picture is turned by 180 degrees, as through an indirect lens,
+    and `finding.laterality` allows for that. `kept` has the manifest's cells that the user asked
+    for. `note` warns that it may not be this patient's.
     """
 
     file: Path
@@ -56,6 +59,10 @@ class Entry:
     finding: Finding
     digest: str = ""
     pictures: str = ""
+    field_degrees: float | None = None
+    inverted: bool = False
+    kept: Mapping[str, str] = field(default_factory=dict, hash=False)
+    note: str = ""
 
     def eye_key(self) -> str:
         """Hex digits that one eye's photographs at one visit share, the same from run to run."""
