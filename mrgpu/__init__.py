@@ -8,10 +8,11 @@ if TYPE_CHECKING:
     from mrgpu.errors import MrgpuError
     from mrgpu.eye.registration.pair import register
     from mrgpu.knn import KnnVote
+    from mrgpu.results.frames import open_results
     from mrgpu.screening.screener import Screener
 
 __version__ = "0.1.0"
-__all__ = ["Finding", "KnnVote", "Lesion", "MrgpuError", "Screener", "register"]
+__all__ = ["Finding", "KnnVote", "Lesion", "MrgpuError", "Screener", "open_results", "register"]
 
 # Loaded on first use, so that `mrgpu --help` does not wait for Numba or scikit-learn.
 _HOMES = {
@@ -20,6 +21,7 @@ _HOMES = {
     "Lesion": "core.finding",
     "MrgpuError": "errors",
     "Screener": "screening.screener",
+    "open_results": "results.frames",
     "register": "eye.registration.pair",
 }
 

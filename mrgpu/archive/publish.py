@@ -25,7 +25,7 @@ from mrgpu.review.labels import MANIFEST
 _log = logging.getLogger(__name__)
 _RUNS = "runs.json"
 OUTPUTS = (
-    *(f"{name}.{suffix}" for name in tables.COLUMNS for suffix in ("csv", "parquet")),
+    *tables.FILES,
     *(INDEX, _RUNS, decisions.FOLDER, *OWN_FOLDERS),
 )
 """Every name that mrgpu may write beside a ledger."""
@@ -52,8 +52,8 @@ def publish(ledger: Ledger, wanted: Wanted, threads: int, pool: Pool | None = No
                 table["changes"].write([rows.change_row(change)])
                 table["lesion_changes"].write(rows.lesion_change_rows(change))
             for eye, entries in graded:
-                table["images"].write(map(tables.image_row, entries))
-                table["lesions"].write(tables.lesion_rows(eye, entries))
+                table["images"].write(map(rows.image_row, entries))
+                table["lesions"].write(rows.lesion_rows(eye, entries))
                 table["eyes"].write([rows.eye_row(eye)])
                 conflicts += len(eye.side_conflicts)
                 report.add(eye, entries, compared.get((eye.eye, eye.visit)))
@@ -71,9 +71,9 @@ def is_published(ledger: Ledger, wanted: Wanted) -> bool:
         ledger.fact("published") == _state(ledger, wanted)
         and (ledger.out / INDEX).exists()
         and all(
-            _is_ours(ledger, ledger.out / f"{name}.{suffix}", latest=True)
-            for name in tables.COLUMNS
-            for suffix in ("csv", "parquet")[: 2 if ledger.fact("parquet") else 1]
+            _is_ours(ledger, ledger.out / name, latest=True)
+            for name in tables.FILES
+            if ledger.fact("parquet") or not name.endswith(".parquet")
         )
     )
 
@@ -103,16 +103,8 @@ def _new_tables(ledger: Ledger) -> Iterator[Mapping[str, tables.Table]]:
             parts[path] = renaming.enter_context(replacing(path))
             return parts[path]
 
-        sources = {name: part(f"{name}.csv") for name in tables.COLUMNS}
-        with ExitStack() as writing:
-            opened = {
-                n: writing.enter_context(tables.open_table(p, tables.COLUMNS[n]))
-                for n, p in sources.items()
-            }
+        with tables.write_tables(part, parquet=bool(ledger.fact("parquet"))) as opened:
             yield opened
-        if ledger.fact("parquet"):
-            for name, table in opened.items():
-                tables.write_parquet(sources[name], table, part(f"{name}.parquet"))
         for path, written in parts.items():
             _keep_if_edited(ledger, path)
             _claim(ledger, path.name, written)

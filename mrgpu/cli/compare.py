@@ -28,7 +28,7 @@ def run(arguments: argparse.Namespace) -> int:
     from mrgpu.eye.change.picture import draw_change
     from mrgpu.eye.grading.assessment import assess_eye
     from mrgpu.eye.registration.layout import lay_out
-    from mrgpu.results import rows
+    from mrgpu.results import codebook, rows
     from mrgpu.results.tables import open_table
 
     summary, lesions, picture = outputs = [arguments.out / name for name in _OUTPUTS]
@@ -48,9 +48,9 @@ def run(arguments: argparse.Namespace) -> int:
     if change.reason:
         raise MrgpuError(change.reason)
     arguments.out.mkdir(parents=True, exist_ok=True)
-    with open_table(summary, rows.CHANGE_COLUMNS) as table:
+    with open_table(summary, codebook.names("changes")) as table:
         table.write([rows.change_row(change)])
-    with open_table(lesions, rows.LESION_CHANGE_COLUMNS) as table:
+    with open_table(lesions, codebook.names("lesion_changes")) as table:
         table.write(rows.lesion_change_rows(change))
     Image.fromarray(draw_change(change, degrees)).save(picture, quality=92)
     for each in change.left_out:

@@ -1,12 +1,52 @@
-"""Eyes, patients and changes as flat rows: dictionaries with the keys of their `*_COLUMNS`."""
+"""Results as flat rows: dictionaries by the codebook's column names."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from mrgpu.core.identity import Entry
 from mrgpu.core.signs import SIGNS
 from mrgpu.eye.grading.grades import SCALES
 from mrgpu.eye.results import Change, Eye, Grade, Patient, Unplaced
+from mrgpu.results.codebook import measurement_name
+from mrgpu.results.lesions import sightings
 
 Row = dict[str, object]
+
+_CHANGE_KEY = ("patient", "eye", "visit_before", "visit_after")
+_PLACE = ("zone", "quadrant", "fovea_distance_dd")
+_LESION_FIELDS = ("kind", "trait", "x", "y", *_PLACE)
+
+
+def image_row(entry: Entry) -> Row:
+    finding = entry.finding
+    return {
+        **vars(finding),
+        **finding.sign_columns(),
+        **vars(entry.identity),
+        "pictures": entry.pictures,
+    }
+
+
+def lesion_rows(eye: Eye, entries: Sequence[Entry]) -> Iterator[Row]:
+    for entry, seen in zip(entries, sightings(eye, entries), strict=True):
+        for each in seen:
+            yield {
+                "path": entry.finding.path,
+                **vars(each.lesion),
+                **{name: each.whole and getattr(each.whole, name) for name in _PLACE},
+                "eye_lesion": each.number,
+                "counted": "yes" if each.lesion.counted else "no",
+                "source": each.source,
+            }
+
+
+def shared_cells(kept: Iterable[Mapping[str, str]]) -> dict[str, str]:
+    """The kept cells of an eye or a patient: those on which its photographs do not disagree."""
+    values: dict[str, set[str]] = {}
+    for cells in kept:
+        for name, text in cells.items():
+            if text:
+                values.setdefault(name, set()).add(text)
+    return {name: texts.pop() for name, texts in values.items() if len(texts) == 1}
 
 
 def _grade_cells(grades: Mapping[str, Grade]) -> Row:
@@ -15,8 +55,7 @@ def _grade_cells(grades: Mapping[str, Grade]) -> Row:
         grade = grades.get(name)
         cells[name] = grade and grade.category
         if scale.unit:
-            column = "hemorrhage_count" if name == "hemorrhages" else f"{name}_{scale.unit}"
-            cells[column] = grade and grade.value
+            cells[measurement_name(name)] = grade and grade.value
         if scale.min_seen is not None:
             cells[f"{name}_seen"] = grade and grade.seen
     return cells
@@ -55,34 +94,10 @@ def patient_row(patient: Patient) -> Row:
     return {"patient": patient.patient, **_result_cells(patient), "eyes": eyes}
 
 
-def zone_cells(eye: Eye) -> dict[tuple[int, int], Row]:
-    """The `ZONE_COLUMNS` of every photograph's lesions, by its number and the lesion's index.
-
-    The sightings of one lesion share its `eye_lesion` number.
-    """
-    lesions = [
-        (lesion, counted)
-        for chart in eye.charts
-        for group, counted in ((chart.lesions, "yes"), (chart.outvoted, "no"))
-        for lesion in group
-    ]
-    return {
-        sighting: {
-            "zone": lesion.zone,
-            "quadrant": lesion.quadrant,
-            "fovea_distance_dd": lesion.fovea_distance_dd,
-            "eye_lesion": number,
-            "counted": counted,
-        }
-        for number, (lesion, counted) in enumerate(lesions, 1)
-        for sighting in lesion.sightings
-    }
-
-
 def change_row(change: Change) -> Row:
     """Counts and areas for each sign, over the retina seen at both visits."""
     row: Row = {**_change_key(change), "reason": change.reason, "shared_da": change.shared_da}
-    for sign in SIGNS:
+    for sign in (name for name in SIGNS if SIGNS[name].outlined):
         lesions = [each for each in change.lesions if each.lesion.kind == sign]
         # A persisting lesion that was outlined at one visit only is taken as unchanged.
         areas = [
@@ -119,18 +134,3 @@ def lesion_change_rows(change: Change) -> Iterator[Row]:
 
 def _change_key(change: Change) -> Row:
     return {name: getattr(change, name) for name in _CHANGE_KEY}
-
-
-_CHANGE_KEY = ("patient", "eye", "visit_before", "visit_after")
-_LESION_FIELDS = ("kind", "trait", "x", "y", "zone", "quadrant", "fovea_distance_dd")
-
-EYE_COLUMNS = tuple(eye_row(Eye("", "", "", "ungradable")))
-PATIENT_COLUMNS = tuple(patient_row(Patient("", "", "ungradable", "", (), None, (), False, {})))
-ZONE_COLUMNS = ("zone", "quadrant", "fovea_distance_dd", "eye_lesion", "counted")
-CHANGE_COLUMNS = tuple(change_row(Change("", "", "", "")))
-LESION_CHANGE_COLUMNS = (
-    *_CHANGE_KEY,
-    "status",
-    *_LESION_FIELDS,
-    *(f"area_{when}_da" for when in ("before", "after", "change")),
-)

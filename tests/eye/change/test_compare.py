@@ -13,7 +13,8 @@ from mrgpu.eye.change.picture import draw_change
 from mrgpu.eye.grading.assessment import assess_eye
 from mrgpu.eye.registration.layout import lay_out
 from mrgpu.eye.results import Change
-from mrgpu.results.rows import LESION_CHANGE_COLUMNS, change_row, lesion_change_rows
+from mrgpu.results import codebook
+from mrgpu.results.rows import change_row, lesion_change_rows
 from tests.eye.fields import random_field, save
 from tests.eye.findings import RULE, circle, entry, spot, ungradable
 
@@ -74,7 +75,7 @@ def test_rows_sum_the_change_over_shared_retina(change):
     expected = (16**2 - 14**2 + 10**2 - 20**2) / 50**2
     assert row["hemorrhage_change_da"] == pytest.approx(expected, abs=0.015)
     assert 0.5 < change.shared_da / (380 / 50) ** 2 < 0.75
-    assert {tuple(row) for row in lesion_change_rows(change)} == {LESION_CHANGE_COLUMNS}
+    assert {tuple(row) for row in lesion_change_rows(change)} == {codebook.names("lesion_changes")}
     assert cattrs.structure(json.loads(json.dumps(cattrs.unstructure(change))), Change) == change
 
 

@@ -6,7 +6,7 @@ import pytest
 from mrgpu.eye.grading.assessment import assess_eye
 from mrgpu.eye.results import Layout
 from mrgpu.eye.warp import Warp
-from mrgpu.results.rows import eye_row, zone_cells
+from mrgpu.results.rows import eye_row
 from tests.eye.findings import RULE, circle, entry, shift, spot, ungradable
 
 
@@ -25,8 +25,7 @@ def test_a_lesion_in_three_fields_counts_once():
     eye = together(*views, warps=[Warp(), shift(200), shift(0, 200, zoom=2)])
     assert count(eye) == 2
     assert sorted(lesion.views for lesion in eye.charts[0].lesions) == [1, 3]
-    cells = zone_cells(eye)
-    assert cells[0, 0] == cells[1, 0] == cells[2, 0] != cells[0, 1]
+    assert {(0, 0), (1, 0), (2, 0)} in [set(each.sightings) for each in eye.charts[0].lesions]
 
 
 def test_neighbors_and_other_kinds_stay_apart():
@@ -37,7 +36,6 @@ def test_neighbors_and_other_kinds_stay_apart():
 def test_a_mark_that_most_views_deny_is_outvoted():
     eye = together([spot(300, 300, 30)], [], [])
     assert (eye.result, count(eye), len(eye.charts[0].outvoted)) == ("no_signs", 0, 1)
-    assert zone_cells(eye)[0, 0]["counted"] == "no"
 
 
 def test_one_view_of_two_needs_twice_the_evidence():

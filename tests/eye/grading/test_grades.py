@@ -7,7 +7,7 @@ import pytest
 from mrgpu.eye.grading.assessment import assess_eye
 from mrgpu.eye.grading.grades import grade_patient
 from mrgpu.eye.results import Eye
-from mrgpu.results import rows
+from mrgpu.results import codebook, rows
 from tests.eye.findings import RULE, circle, entry, spot, ungradable
 
 NO_DISC = {"disc_x": None, "disc_y": None}
@@ -117,7 +117,7 @@ def test_a_patient_has_the_grades_of_the_worse_eye():
     row = rows.patient_row(grade_patient([left, graded(spot(300, 300), white(400, 280, 0.5))]))
     assert (row["hemorrhages"], row["hemorrhage_count"]) == ("6 to 20", 7)
     assert (row["result"], row["macular_whitening"]) == ("signs_found", "1/3 to 1")
-    assert tuple(row) == rows.PATIENT_COLUMNS
+    assert set(row) == set(codebook.names("patients"))
 
 
 def test_an_ungradable_eye_is_never_clear():

@@ -1,0 +1,90 @@
+"""A finished run's tables as pandas DataFrames."""
+
+import os
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from mrgpu.errors import MrgpuError
+from mrgpu.results import codebook
+from mrgpu.results.codebook import Column
+from mrgpu.results.package import PACKAGE, read_package
+from mrgpu.results.tables import UNQUOTE
+
+_TYPES = {"string": "string", "integer": "Int64", "number": "float64"}
+
+
+def open_results(folder: str | os.PathLike[str]) -> "Results":
+    """The tables that `mrgpu screen` wrote in `folder`. Each is read when it is first used."""
+    if not Path(folder, "images.csv").is_file():
+        raise MrgpuError(f"{folder} holds no results of `mrgpu screen`: it has no images.csv")
+    return Results(Path(folder).absolute())
+
+
+class Results:
+    """A DataFrame for each table, typed by the codebook.
+
+    Labels are text, so patient 007 stays 007. Counts are nullable integers. Grades are ordered
+    categories, in which "not seen" and "not assessed" are missing values.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def __repr__(self) -> str:
+        return f"Results({str(self.folder)!r}) with the tables {', '.join(codebook.TABLES)}"
+
+    @cached_property
+    def images(self) -> pd.DataFrame:
+        return self._read("images")
+
+    @cached_property
+    def lesions(self) -> pd.DataFrame:
+        return self._read("lesions")
+
+    @cached_property
+    def eyes(self) -> pd.DataFrame:
+        return self._read("eyes")
+
+    @cached_property
+    def patients(self) -> pd.DataFrame:
+        return self._read("patients")
+
+    @cached_property
+    def changes(self) -> pd.DataFrame:
+        return self._read("changes")
+
+    @cached_property
+    def lesion_changes(self) -> pd.DataFrame:
+        return self._read("lesion_changes")
+
+    def _read(self, table: str) -> pd.DataFrame:
+        path = self.folder / f"{table}.csv"
+        try:
+            columns = self._columns(table)
+            text = pd.read_csv(path, dtype="string", keep_default_na=False, na_values=[""])
+            if not columns.keys() & set(text):
+                raise ValueError("it has none of its columns")
+            return pd.DataFrame({n: _typed(text[n], columns.get(n, Column(n, ""))) for n in text})
+        except (OSError, ValueError, KeyError) as error:
+            raise MrgpuError(
+                f"cannot read {path} ({error}). `mrgpu report {self.folder}` writes it again"
+            ) from error
+
+    def _columns(self, table: str) -> Mapping[str, Column]:
+        if (self.folder / PACKAGE).exists():
+            return read_package(self.folder / PACKAGE)[table]
+        return {column.name: column for column in codebook.columns(table)}  # a run of 0.1.0
+
+
+def _typed(text: "pd.Series[str]", column: Column) -> pd.Series:
+    text = text.mask(text.isin(column.unknown))
+    if column.categories:
+        if strange := set(text.dropna()) - set(column.categories):
+            raise ValueError(f"{column.name} is never {min(strange)!r}")
+        return text.astype(pd.CategoricalDtype(column.categories, column.ordered))
+    if column.type == "string":
+        return text.str.replace(*UNQUOTE, regex=True)
+    return text.astype(pd.api.types.pandas_dtype(_TYPES[column.type]))
