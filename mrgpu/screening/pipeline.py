@@ -88,9 +88,9 @@ def load_networks(backend: Backend, model: Model) -> Callable[[Array], Array]:
     tuned = [(backend.load_network(part.network), part.heads) for part in model.tuned]
 
     def run(image: Array) -> Array:
-        output = base(image)
+        output = base(image).output
         for network, heads in tuned:
-            better = network(image)
+            better = network(image).output
             for channels in map(channels_of, heads):
                 copy_planes(backend, better[channels], output[channels])
         return output

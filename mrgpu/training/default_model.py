@@ -81,7 +81,8 @@ def _looking(bench: Workbench, net: UNet) -> tuple[Callable[[Record], Retina], s
     run = bench.backend.load_network(network)
 
     def look(record: Record) -> Retina:
-        return Retina(bench.backend, read_view(record.image, record.field_degrees), run)
+        view = read_view(record.image, record.field_degrees)
+        return Retina(bench.backend, view, lambda image: run(image).output)
 
     return look, fingerprint_of(network)
 

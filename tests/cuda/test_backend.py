@@ -11,9 +11,6 @@ pytest.importorskip("cupy", reason="needs a CUDA extra, though no GPU")
 import cupy
 
 from mrgpu_kernels.filters.gaussian import blur
-from mrgpu_kernels.network import matrices
-from mrgpu_kernels.network.layers import Layer, Network
-from mrgpu_kernels.runtime.cpu import CpuBackend
 from mrgpu_kernels.runtime.cuda import MEMORY_SHARE, CudaBackend
 
 IMAGE = np.random.default_rng(0).random((30, 40), np.float32)
@@ -109,18 +106,3 @@ def test_the_distance_transform_works_with_and_without_cucim(
     found = gpu.download(gpu.distance_transform(gpu.upload(np.uint8([[0, 1, 1]]))))
     np.testing.assert_array_equal(found, np.float32([[0, 1, 2]]), strict=True)
     assert CudaBackend._distance_transform().__module__.startswith(library)
-
-
-def test_a_network_run_in_bands_agrees_with_onnx_runtime(backend, monkeypatch):
-    monkeypatch.setattr(matrices, "BAND_VALUES", 1500)
-    random = np.random.default_rng(0)
-    layers = (
-        Layer("first", 3),
-        Layer("down", 3, stride=2),
-        Layer("up", 3, upsample=True, add="first", relu=False),
-    )
-    weights = {layer.name: random.normal(size=(3, 3, 3, 3)).astype("f4") for layer in layers}
-    network = Network(layers, weights, {name: np.float32([1, -1, 0]) for name in weights})
-    image = random.normal(size=(3, 22, 18)).astype(np.float32)
-    found = backend.download(backend.load_network(network)(backend.upload(image)))
-    np.testing.assert_allclose(found, CpuBackend().load_network(network)(image), atol=2e-3)

@@ -19,7 +19,7 @@ def test_screening_computes_what_training_does():
     fresh = network.new_network(0)
     fresh(torch.from_numpy(image)[None])  # gives batch normalization something to fold in
     for net in (fresh, network.reopen(load_model().network)):
-        output = CpuBackend(1).load_network(net.export())(image)
+        output = CpuBackend(1).load_network(net.export())(image).output
         expected = net.eval()(torch.from_numpy(image)[None])[0].detach().numpy()
         np.testing.assert_allclose(output, expected, rtol=1e-3, atol=1e-3)
 

@@ -1,7 +1,7 @@
 """A convolutional network as plain data, so that any target can run it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 import numpy as np
@@ -33,14 +33,47 @@ class Layer:
     def padding(self) -> int:
         return (self.size - 1) // 2
 
+    @property
+    def pointwise(self) -> bool:
+        return self.size == self.stride == 1
+
+    def windows(self, side: int) -> int:
+        """How many windows fit along `side` pixels of the input."""
+        return (side + 2 * self.padding - self.size) // self.stride + 1
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The 256 values that an 8-bit tensor can hold: `(byte - zero) * step`."""
+
+    step: float
+    zero: int
+
 
 @dataclass(frozen=True)
 class Network:
-    """Layers with their weights, (out, in, size, size), and biases, by layer name."""
+    """Layers with their weights, (out, in, size, size), and biases, by layer name.
+
+    Only an 8-bit network has grids: one for each input channel, one for the output of each layer
+    but the last, and one for the convolution of each layer that adds something to it.
+    """
 
     layers: tuple[Layer, ...]
     weights: Mapping[str, NDArray[np.float32]]
     biases: Mapping[str, NDArray[np.float32]]
+    input_grids: tuple[Grid, ...] = ()
+    output_grids: Mapping[str, Grid] = field(default_factory=dict)
+    convolution_grids: Mapping[str, Grid] = field(default_factory=dict)
+
+    @property
+    def quantized(self) -> bool:
+        return bool(self.input_grids)
+
+
+def sources(layers: tuple[Layer, ...]) -> dict[str, str]:
+    """The name of what each layer reads: another layer, or `INPUT`."""
+    before = [INPUT, *(layer.name for layer in layers[:-1])]
+    return {layer.name: layer.source or name for layer, name in zip(layers, before, strict=True)}
 
 
 def forward(

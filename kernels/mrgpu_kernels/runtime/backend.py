@@ -1,13 +1,16 @@
 """What the pipeline may ask of a device."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from numpy.typing import DTypeLike, NDArray
 
 from mrgpu_kernels.network.layers import Network
 from mrgpu_kernels.runtime.language import Array, Kernel
+
+if TYPE_CHECKING:
+    from mrgpu_kernels.network.activations import Runner
 
 Shape = int | tuple[int, ...]
 _Result = TypeVar("_Result")
@@ -44,8 +47,11 @@ class Backend(ABC):
         """
 
     @abstractmethod
-    def load_network(self, network: Network) -> Callable[[Array], Array]:
-        """A function from float32 (channels, height, width) to the network's output."""
+    def load_network(self, network: Network, taps: Sequence[str] = ()) -> "Runner":
+        """A function from float32 (channels, height, width) to the network's activations.
+
+        `taps` names the inner layers that `Activations.pool` will average.
+        """
 
     def admit(self, work: Callable[[], _Result]) -> _Result:
         """`work()`, once the device has room for it. It may be started more than once.

@@ -1,7 +1,7 @@
 """The CPU target: serial Numba kernels over chunks on one thread pool."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -10,6 +10,7 @@ from numba.core import event
 from numpy.typing import DTypeLike, NDArray
 
 from mrgpu_kernels.morphology.distance import distance_transform
+from mrgpu_kernels.network.activations import Runner
 from mrgpu_kernels.network.layers import Network
 from mrgpu_kernels.runtime.aligned import aligned
 from mrgpu_kernels.runtime.backend import Backend, Shape
@@ -78,7 +79,9 @@ class CpuBackend(Backend):
     def distance_transform(self, mask: Array) -> Array:
         return distance_transform(self, mask)
 
-    def load_network(self, network: Network) -> Callable[[Array], Array]:
-        from mrgpu_kernels.network.onnx_cpu import onnx_runner
+    def load_network(self, network: Network, taps: Sequence[str] = ()) -> Runner:
+        from mrgpu_kernels.network.onnx_float import float_runner
+        from mrgpu_kernels.network.onnx_integer import integer_runner
 
-        return onnx_runner(network, self.threads)
+        runner = integer_runner if network.quantized else float_runner
+        return runner(self, network, taps, self.threads)

@@ -2,7 +2,7 @@
 
 import importlib.util
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
@@ -11,6 +11,7 @@ import cupy
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from mrgpu_kernels.network.activations import Runner
 from mrgpu_kernels.network.layers import Network
 from mrgpu_kernels.network.matrices import matrix_runner
 from mrgpu_kernels.runtime.backend import Backend, Shape
@@ -108,12 +109,12 @@ class CudaBackend(Backend):
         with self._current():
             return self._distance_transform()(mask, float64_distances=False)
 
-    def load_network(self, network: Network) -> Callable[[Array], Array]:
+    def load_network(self, network: Network, taps: Sequence[str] = ()) -> Runner:
         def multiply(left: Array, right: Array) -> Array:
             with self._current():
                 return self._arrays.dot(left, right)
 
-        return matrix_runner(self, network, multiply)
+        return matrix_runner(self, network, taps, multiply)
 
     _load: Callable[[Source], Any] = staticmethod(load)
 
