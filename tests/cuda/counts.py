@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections import Counter
 
 import cv2
 
@@ -26,18 +27,33 @@ def count(pipeline, photograph):
     return finding, counts
 
 
+def deepest(backend, most=12):
+    """Lines for the kernels with the most serial depth."""
+    depths, launches = Counter(), Counter()
+    for source, depth in backend.depths.items():
+        depths[source.name] += depth
+        launches[source.name] += backend.launches[source]
+    return [f"    {name}: {n:,} in {launches[name]}" for name, n in depths.most_common(most)]
+
+
 def main(photographs):
     cv2.setNumThreads(1)
-    backend, model = EmulatedBackend(), load_model()
-    pipelines = [Pipeline(backend, model, Settings(method)) for method in ("default", "2012")]
-    count(pipelines[0], photographs[0])
-    for pipeline in pipelines:
+    backend, model, sources = EmulatedBackend(), load_model(), set()
+    for method in ("default", "2012"):
+        pipeline = Pipeline(backend, model, Settings(method))
+        backend.all_lanes = False
+        count(pipeline, photographs[0])
         for photograph in photographs:
+            backend.all_lanes = True
+            backend.launches.clear()
+            backend.depths.clear()
             counts = count(pipeline, photograph)[1]
-            print(f"{photograph}, method {pipeline.settings.method}")
+            sources |= set(backend.launches)
+            print(f"{photograph}, method {method}")
             print(*(f"  {name}: {round(n, 3):,}" for name, n in sorted(counts.items())), sep="\n")
+            print("  serial depth, and launches, of the deepest:", *deepest(backend), sep="\n")
     for architecture in ARCHITECTURES:
-        usages = compile_all(backend.launches, architecture)
+        usages = compile_all(sources, architecture)
         registers = sorted((usage.registers, source.name) for source, usage in usages.items())
         print(
             f"sm_{architecture}: {len(usages)} kernels; registers: median "

@@ -10,6 +10,7 @@ typedef long ptrdiff_t;
 
 struct Dim3 { unsigned x; };
 extern Dim3 threadIdx, blockIdx, blockDim, gridDim;
+extern long long accesses;  // of the lane that is running
 int meet(int site, int flag);
 [[noreturn]] void out_of_bounds(long long index, long long size);
 #define __ffsll __builtin_ffsll
@@ -58,7 +59,7 @@ template <int i> INLINE ptrdiff_t get(const ptrdiff_t* shape) { return shape[i];
 
 template <int> struct Dim {};
 
-// Unlike CuPy's, it checks every index along every axis.
+// Unlike CuPy's, it checks every index along every axis, and counts each use of an element.
 template <class T, int ndim, bool, bool small> struct CArray {
   T* data;
   const ptrdiff_t* shape;
@@ -69,7 +70,7 @@ template <class T, int ndim, bool, bool small> struct CArray {
     if ((unsigned long long)i >= (unsigned long long)shape[0]) out_of_bounds(i, shape[0]);
     return data + (ndim == 1 ? i : i * steps[0]);
   }
-  __forceinline__ T& operator[](long long i) const { return *at(i); }
+  __forceinline__ T& operator[](long long i) const { return ++accesses, *at(i); }
   __forceinline__ CArray<T, ndim - 1, true, small> _slicing(long long i) const {
     return {at(i), shape + 1, steps + 1};
   }
@@ -78,7 +79,7 @@ template <class T, int ndim, bool, bool small> struct CArray {
     else return _slicing(index.head)._slicing(index.rest, Dim<n - 1>());
   }
   template <class I> __forceinline__ T& _indexing(const I& index) const {
-    if constexpr (ndim == 1) return *at(index.head);
+    if constexpr (ndim == 1) return (*this)[index.head];
     else return _slicing(index.head)._indexing(index.rest);
   }
 };

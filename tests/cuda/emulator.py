@@ -14,8 +14,6 @@ HERE = Path(__file__).parent
 CACHE = user_cache_path("mrgpu", appauthor=False) / "emulator"
 FLAGS = ["-std=c++17", "-O1", "-shared", "-fPIC", "-fno-math-errno", "-U_FORTIFY_SOURCE"]
 FLAGS += ["-Werror=return-type", "-ftrivial-auto-var-init=pattern"]
-# Every lane repeats a row's serial code, so large launches get few. Kernels work with any number.
-MOST_THREADS, FEW_LANES = 4096, 3
 
 
 class KernelFaultError(Exception):
@@ -52,18 +50,20 @@ def scheduler():
 
 @cache
 def launcher(source):
-    """A function of (blocks, threads, NumPy arguments) that runs a translated kernel."""
-    launch = scheduler().launch
+    """A function of (blocks, threads, NumPy arguments) that runs a translated kernel.
+
+    It returns the launch's serial depth: the memory accesses of its busiest lane.
+    """
+    launch, depth = scheduler().launch, ctypes.c_longlong.in_dll(scheduler(), "depth")
     entry = f'extern "C" void entry(void** at) {{ call({source.name}, at); }}'
     library = ctypes.PyDLL(build(f"{(HERE / 'device.h').read_text()}\n{source.code}\n{entry}"))
 
     def run(blocks, threads, arguments):
-        if source.by_rows and blocks * threads > MOST_THREADS:
-            threads = FEW_LANES
         packed = [pack(argument) for argument in arguments]
         addresses = (ctypes.c_void_p * len(packed))(*(value.ctypes.data for value in packed))
         if failure := launch(library.entry, addresses, blocks, threads):
             raise KernelFaultError(f"{source.name}: {failure.decode()}")
+        return depth.value
 
     return run
 

@@ -6,6 +6,7 @@
 
 struct Dim3 { unsigned x; };
 Dim3 threadIdx, blockIdx, blockDim, gridDim;
+long long accesses, depth;  // memory accesses of the running lane, and of the launch's busiest
 
 namespace {
 constexpr int FINISHED = -1, MOST_LANES = 1024;
@@ -19,13 +20,17 @@ char failure[200];
 
 void give_way(int site) {
   Lane& lane = lanes[threadIdx.x];
+  const long long own = accesses;
   lane.site = site;
   if (!_setjmp(lane.resume)) _longjmp(scheduler, 1);
+  accesses = own;
 }
 
 void work() {
   for (;;) {
+    accesses = 0;
     kernel(arguments);
+    if (accesses > depth) depth = accesses;
     give_way(FINISHED);
   }
 }
@@ -74,6 +79,7 @@ void out_of_bounds(long long index, long long size) {
 // Returns what went wrong, or nothing.
 extern "C" const char* launch(void (*entry)(void**), void** values, int blocks, int threads) {
   kernel = entry, arguments = values, gridDim.x = blocks, blockDim.x = threads, *failure = 0;
+  depth = 0;
   for (blockIdx.x = blocks; blockIdx.x-- > 0;) {
     if (run_block()) continue;
     for (Lane& lane : lanes) lane.started = false;

@@ -21,6 +21,8 @@ from mrgpu_kernels.runtime.cuda import CudaBackend
 from tests.cuda.emulator import launcher
 
 CURRENT = threading.local()
+# Every lane repeats a row's serial code, so large launches get few. Kernels work with any number.
+MOST_THREADS, FEW_LANES = 4096, 3
 
 
 def signature(real):
@@ -51,6 +53,7 @@ class Stream:
     def __init__(self, gpu):
         self.gpu = gpu
         self.waits = 0
+        self.arriving = []  # Copies to the host show only after the next wait.
 
     def __enter__(self):
         CURRENT.stream = self
@@ -59,6 +62,8 @@ class Stream:
         del CURRENT.stream
 
     def synchronize(self):
+        while self.arriving:
+            np.copyto(*self.arriving.pop())
         self.waits += 1
         self.gpu.counts["synchronizations"] += 1
 
@@ -106,11 +111,12 @@ class DeviceArray:
         return DeviceArray(self._values.reshape(*shape), self._allocation)
 
     @like(cupy.ndarray.get)
-    def get(self, out):
+    def get(self, out, blocking=True):
         assert (out.shape, out.dtype) == (self.shape, self.dtype)
-        out[...] = self.on_device()
-        CURRENT.stream.synchronize()
+        CURRENT.stream.arriving.append((out, self.on_device().copy()))
         CURRENT.stream.gpu.counts.update(downloads=1, bytes_down=self.nbytes)
+        if blocking:
+            CURRENT.stream.synchronize()
 
     def on_device(self):
         owner = self._allocation.stream
@@ -210,11 +216,17 @@ def distances(mask, float64_distances):
 
 
 class EmulatedBackend(CudaBackend):
-    """`gpu.counts` tells what it did, and `launches` how often it ran each translated kernel."""
+    """`gpu.counts` tells what it did, and `launches` how often it ran each translated kernel.
+
+    With `all_lanes`, which is slower, every launch has the lanes that it would have on a GPU, and
+    `depths` adds up each kernel's serial depth.
+    """
+
+    all_lanes = False
 
     def __init__(self, index=0, memory=1 << 34):
         self.gpu = self._arrays = Gpu(memory)
-        self.launches = Counter()
+        self.launches, self.depths = Counter(), Counter()
         super().__init__(index)
 
     @contextmanager
@@ -230,7 +242,13 @@ class EmulatedBackend(CudaBackend):
         def launch(grid, block, arguments):
             self.gpu.counts["launches"] += 1
             self.launches[source] += 1
-            run(*grid, *block, list(map(unwrap, arguments)))
+            (blocks,), (threads,) = grid, block
+            if source.by_rows and blocks * threads > MOST_THREADS and not self.all_lanes:
+                threads = FEW_LANES
+            depth = run(blocks, threads, list(map(unwrap, arguments)))
+            if self.all_lanes:
+                self.gpu.counts["serial_depth"] += depth
+                self.depths[source] += depth
 
         return launch
 
