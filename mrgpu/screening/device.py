@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import logging
+import os
 import re
 from functools import cache
 from pathlib import Path
@@ -13,7 +14,7 @@ from platformdirs import user_cache_path
 import mrgpu_kernels
 from mrgpu import __version__
 from mrgpu.errors import DeviceError
-from mrgpu.screening.gpus import find_gpus, library_versions, one_line
+from mrgpu.screening.gpus import check_generation, find_gpus, library_versions, one_line
 from mrgpu_kernels.runtime.backend import Backend
 from mrgpu_kernels.runtime.cpu import CpuBackend
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from mrgpu.screening.parity import Difference
 
 _LEAST_MEMORY = 1 << 30  # bytes: the model, and one photograph at a time
+_PRECISION_SWITCHES = ("CUPY_TF32", "NVIDIA_TF32_OVERRIDE")  # They change matrix products.
 _log = logging.getLogger(__name__)
 
 
@@ -42,8 +44,9 @@ def usable_devices(device: str = "auto") -> tuple[str, ...]:
     """What "auto", "cpu", "cuda" or "cuda:N" comes to here: ("cpu",), or ("cuda:0", ...).
 
     Without a usable GPU, "auto" logs the reason and gives the CPU, and "cuda" raises `DeviceError`.
+    "auto:N" is GPU N if that is usable, and else the CPU.
     """
-    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
+    if not re.fullmatch(r"cpu|(auto|cuda)(:\d+)?", device):
         raise ValueError(f"device must be one of 'auto', 'cpu', 'cuda', 'cuda:N', got {device!r}")
     if device == "cpu":
         return ("cpu",)
@@ -51,12 +54,25 @@ def usable_devices(device: str = "auto") -> tuple[str, ...]:
     try:
         gpus = {f"cuda:{index}": gpu for index, gpu in enumerate(find_gpus())}
         level = logging.WARNING  # Whoever has a GPU expects it to be used.
-        return _agreeing(device, gpus)
+        return _agreeing(device.replace("auto", "cuda"), gpus)
     except DeviceError as error:
-        if device != "auto":
+        if not device.startswith("auto"):
             raise DeviceError(f"cannot use {device}: {error}") from error
         _log.log(level, "using the CPU: %s", error)
         return ("cpu",)
+
+
+def worker_devices(device: str = "auto") -> tuple[str, ...]:
+    """The `device` for each of this machine's worker processes: one for each GPU, or ("cpu",).
+
+    Under "auto", each worker opens and checks its own GPU, and uses the CPU if that fails. So the
+    calling process holds no memory on any GPU.
+    """
+    if device == "auto":
+        with contextlib.suppress(DeviceError):
+            if gpus := find_gpus():
+                return tuple(f"auto:{index}" for index in range(len(gpus)))
+    return usable_devices(device)
 
 
 def check_gpu(name: str, description: str) -> "list[Difference]":
@@ -73,6 +89,7 @@ def check_gpu(name: str, description: str) -> "list[Difference]":
         differences = compare_with_cpu(backend)
     except Exception as error:  # Drivers, compilers and missing libraries each have their own.
         raise DeviceError(f"{name} failed its check ({one_line(error)})") from error
+    backend.release_memory()  # The work itself may be done by another process.
     if wrong := [difference for difference in differences if not difference.agrees]:
         raise DeviceError(f"{name} disagrees with the CPU ({wrong[0]})")
     with contextlib.suppress(OSError):
@@ -101,8 +118,9 @@ def _agreeing(device: str, gpus: dict[str, str]) -> tuple[str, ...]:
 
 
 def _record_of_pass(description: str) -> Path:
-    """A file that exists once this GPU has agreed, with this code and these libraries."""
-    digest = hashlib.sha256(f"{description} {__version__} {library_versions()}".encode())
+    """A file that exists once this GPU has agreed, with this code, libraries and precision."""
+    switches = [os.environ.get(name) for name in _PRECISION_SWITCHES]
+    digest = hashlib.sha256(f"{description} {__version__} {library_versions()} {switches}".encode())
     for source in sorted(Path(mrgpu_kernels.__file__).parent.rglob("*.py")):
         digest.update(source.read_bytes())
     return user_cache_path("mrgpu", appauthor=False) / "agreed" / digest.hexdigest()[:32]
@@ -110,11 +128,13 @@ def _record_of_pass(description: str) -> Path:
 
 @cache
 def _gpu_backend(name: str) -> Backend:
+    index = int(name.removeprefix("cuda:"))
+    check_generation(index)
     try:
         # The base install does not pin CuPy, and another version may lack what this imports.
         from mrgpu_kernels.runtime.cuda import CudaBackend
 
-        backend = CudaBackend(int(name.removeprefix("cuda:")))
+        backend = CudaBackend(index)
     except (ImportError, RuntimeError, MemoryError) as error:
         raise DeviceError(f"cannot open {name} ({one_line(error)})") from error
     if backend.memory_budget < _LEAST_MEMORY:

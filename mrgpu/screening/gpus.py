@@ -9,6 +9,8 @@ from itertools import islice
 from mrgpu.errors import DeviceError
 
 DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
+_OLD_DRIVER = "cudaErrorInsufficientDriver"
+_USE_CUDA_12 = "uninstall cupy-cuda13x and install mrgpu's extra cuda12"
 _BUILDS = (
     "cupy-cuda{}x",
     "cucim-cu{}",
@@ -40,12 +42,25 @@ def find_gpus() -> list[str]:
         cards = [runtime.getDeviceProperties(index) for index in range(runtime.getDeviceCount())]
         versions = f"driver {runtime.driverGetVersion()}, runtime {runtime.runtimeGetVersion()}"
     except RuntimeError as error:
-        raise DeviceError(f"CUDA finds no usable GPU ({one_line(error)})") from error
+        advice = f": update the driver, or {_USE_CUDA_12}" if _OLD_DRIVER in str(error) else ""
+        raise DeviceError(f"CUDA finds no usable GPU ({one_line(error)}){advice}") from error
     return [
         f"{card['name'].decode()}, {card['totalGlobalMem'] / 2**30:.0f} GiB, "
         f"sm_{card['major']}{card['minor']}, id {card['uuid'].hex()[:8]}, CUDA {versions}"
         for card in cards
     ]
+
+
+def check_generation(index: int) -> None:
+    """Raises `DeviceError` if the installed CUDA cannot compile for this GPU."""
+    from cupy.cuda import runtime
+
+    card = runtime.getDeviceProperties(index)
+    if runtime.runtimeGetVersion() >= 13000 and (card["major"], card["minor"]) < (7, 5):
+        raise DeviceError(
+            f"cuda:{index} has compute capability {card['major']}.{card['minor']}, "
+            f"and CUDA 13 needs 7.5: {_USE_CUDA_12}"
+        )
 
 
 def memory_of(device: str) -> int:

@@ -133,6 +133,7 @@ class Gpu:
     def __init__(self, memory):
         self.counts = Counter()
         self.limit, self.used, self.peak = memory, 0, 0
+        self.not_held_by_others = memory
         self._lock = threading.RLock()
         real = cupy.cuda
         self.cuda = SimpleNamespace(
@@ -142,7 +143,7 @@ class Gpu:
             alloc_pinned_memory=like(real.alloc_pinned_memory)(bytearray),
             using_allocator=like(real.using_allocator)(using_allocator),
             runtime=SimpleNamespace(
-                memGetInfo=like(real.runtime.memGetInfo)(lambda: (memory,) * 2)
+                memGetInfo=like(real.runtime.memGetInfo)(lambda: (self.free(), memory))
             ),
         )
         self.asarray = like(cupy.asarray)(self._upload)
@@ -159,6 +160,13 @@ class Gpu:
     @like(cupy.cuda.MemoryPool.free_all_blocks)
     def free_all_blocks(self):
         self.counts["releases"] += 1
+
+    @like(cupy.cuda.MemoryPool.total_bytes)
+    def total_bytes(self):
+        return self.used
+
+    def free(self):
+        return self.not_held_by_others - self.used
 
     def malloc(self, size):
         with self._lock:

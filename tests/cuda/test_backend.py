@@ -78,6 +78,31 @@ def test_the_budget_leaves_some_memory_free(emulated_backend):
     assert gpu.empty(1, np.uint8).shape == (1,)
 
 
+def test_the_budget_follows_what_other_processes_hold(emulated_backend):
+    gpu = emulated_backend(memory=1000)
+    gpu.gpu.not_held_by_others = 500
+    with pytest.raises(MemoryError):
+        gpu.admit(lambda: gpu.empty(450, np.uint8))
+    gpu.gpu.not_held_by_others = 1000
+    assert gpu.admit(lambda: gpu.empty(800, np.uint8)).shape == (800,)
+
+
+def test_new_threads_take_over_the_streams_of_finished_ones(emulated_backend):
+    gpu, streams = emulated_backend(), set()
+    for _ in range(3):
+        together = threading.Barrier(2)
+        with ThreadPoolExecutor(2) as pool:
+            jobs = [pool.submit(lambda b=together: (gpu._stream(), b.wait())) for _ in range(2)]
+        streams |= {job.result()[0] for job in jobs}
+    assert len(streams) == 2
+
+
+def test_several_arrays_go_up_and_come_back_with_one_wait(emulated_backend):
+    gpu, arrays = emulated_backend(), [IMAGE, IMAGE[:0], IMAGE > 0.5]
+    np.testing.assert_equal(gpu.download_all(*map(gpu.send, arrays)), arrays)
+    assert gpu.gpu.counts["synchronizations"] == 1
+
+
 def test_each_librarys_way_of_running_out_is_a_memory_error(emulated_backend):
     from cupy_backends.cuda.libs.cublas import CUBLASError
 

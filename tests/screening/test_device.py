@@ -11,7 +11,7 @@ import pytest
 from mrgpu.cli import main
 from mrgpu.errors import DeviceError
 from mrgpu.screening import device, gpus, parity
-from mrgpu.screening.device import open_backend, usable_devices
+from mrgpu.screening.device import open_backend, usable_devices, worker_devices
 from mrgpu.screening.parity import Difference
 from mrgpu_kernels.runtime.cpu import CpuBackend
 
@@ -32,15 +32,19 @@ def machine(monkeypatch, tmp_path, caplog):
     monkeypatch.setattr(gpus, "ctypes", Mock())
     monkeypatch.setitem(sys.modules, "cupy.cuda", SimpleNamespace(runtime=runtime))
     monkeypatch.setattr(parity, "compare_with_cpu", compare)
-    opener = Mock(side_effect=lambda i: SimpleNamespace(name=f"cuda:{i}", memory_budget=7 << 30))
+    opener = Mock(side_effect=made_up_backend)
     monkeypatch.setitem(
         sys.modules, "mrgpu_kernels.runtime.cuda", SimpleNamespace(CudaBackend=opener)
     )
     monkeypatch.setattr(device, "user_cache_path", lambda *_, **__: tmp_path / "cache")
     caplog.set_level(logging.INFO, "mrgpu")
     forget()
-    yield SimpleNamespace(runtime=runtime, compare=compare, opener=opener)
+    yield SimpleNamespace(runtime=runtime, compare=compare, opener=opener, card=card)
     forget()
+
+
+def made_up_backend(index, memory=7 << 30):
+    return SimpleNamespace(name=f"cuda:{index}", memory_budget=memory, release_memory=Mock())
 
 
 def forget():
@@ -117,6 +121,38 @@ def test_a_gpu_that_agreed_before_but_is_taken_now_is_not_used(machine, caplog, 
     machine.opener.side_effect = opening
     assert in_a_new_run() == ("cpu",)
     assert f"using the CPU: {reason}" in caplog.text
+
+
+def test_under_auto_each_worker_opens_its_own_gpu_or_falls_back(machine, caplog):
+    machine.opener.side_effect = lambda index: made_up_backend(index, index << 32)
+    devices = worker_devices("auto")
+    machine.opener.assert_not_called()
+    assert [open_backend(name).name for name in devices] == ["cpu", "cuda:1"]
+    assert "using the CPU: cuda:0 has only 0 MiB" in caplog.text
+    assert worker_devices("cuda") == ("cuda:1",)
+    gpus.ctypes.CDLL.side_effect = OSError
+    assert worker_devices("auto") == worker_devices("cpu") == ("cpu",)
+
+
+def test_a_pass_does_not_hold_for_another_precision(machine, monkeypatch):
+    monkeypatch.delenv("CUPY_TF32", raising=False)
+    assert in_a_new_run("cuda:0") == ("cuda:0",)
+    monkeypatch.setenv("CUPY_TF32", "1")
+    machine.compare.return_value = DISAGREES
+    assert in_a_new_run("auto:0") == ("cpu",)
+
+
+def test_owners_of_old_cards_and_drivers_are_told_to_install_cuda12(machine, capsys):
+    machine.card.update(major=7, minor=0)
+    with pytest.raises(DeviceError, match=r"compute capability 7\.0.*extra cuda12"):
+        in_a_new_run("cuda")
+    assert main(["doctor"]) == 1
+    assert "extra cuda12" in capsys.readouterr().out
+    machine.runtime.runtimeGetVersion = lambda: 12090
+    assert in_a_new_run("cuda") == ("cuda:0", "cuda:1")
+    machine.runtime.getDeviceCount.side_effect = RuntimeError("cudaErrorInsufficientDriver: old")
+    with pytest.raises(DeviceError, match=r"update the driver.*extra cuda12"):
+        in_a_new_run("cuda")
 
 
 def test_a_device_that_is_not_there_is_named():

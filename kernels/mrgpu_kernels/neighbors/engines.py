@@ -1,6 +1,7 @@
 """The engines that can cast the kNN vote: ours, scikit-learn's and cuML's."""
 
 import importlib
+import threading
 from types import ModuleType
 from typing import Any, Protocol
 
@@ -53,17 +54,22 @@ class LibraryVoter:
         self, backend: Backend, library: Any, points: NDArray[Any], classes: NDArray[Any]
     ) -> None:
         self._backend = backend
-        self._search = library.NearestNeighbors(algorithm="brute").fit(points)
-        self._dtype = points.dtype
+        self._points = points
+        self._search = library.NearestNeighbors(algorithm="brute")
+        self._fitted = False
+        self._searching = threading.Lock()  # cuML's estimators are not safe between threads.
         self._members = classes[:, None] == np.arange(classes.max() + 1)
 
     def votes(self, queries: Array, k: int) -> Array:
         if queries.shape[0] == 0:  # The libraries refuse an empty table.
             return self._backend.zeros((0, self._members.shape[1]), np.int32)
         # Given NumPy arrays, both libraries answer with NumPy arrays.
-        nearest = self._search.kneighbors(
-            self._backend.download(queries).astype(self._dtype, copy=False),
-            n_neighbors=min(k, len(self._members)),
-            return_distance=False,
-        )
-        return self._backend.upload(self._members[nearest].sum(axis=1, dtype=np.int32))
+        table = self._backend.download(queries).astype(self._points.dtype, copy=False)
+        with self._searching:
+            # Only now is the backend's GPU sure to be this thread's current one, which cuML uses.
+            if not self._fitted:
+                self._search.fit(self._points)
+                self._fitted = True
+            count = min(k, len(self._points))
+            nearest = self._search.kneighbors(table, n_neighbors=count, return_distance=False)
+        return self._backend.send(self._members[nearest].sum(axis=1, dtype=np.int32))

@@ -35,9 +35,17 @@ class Backend(ABC):
     def upload(self, array: NDArray[Any]) -> Array:
         """The array on the device. It may share memory with the original."""
 
-    @abstractmethod
+    def send(self, array: NDArray[Any]) -> Array:
+        """`upload` with no wait, for an array that no other thread will use."""
+        return self.upload(array)
+
     def download(self, array: Array) -> NDArray[Any]:
         """The array on the host. On CUDA this waits for all earlier work."""
+        return self.download_all(array)[0]
+
+    @abstractmethod
+    def download_all(self, *arrays: Array) -> list[NDArray[Any]]:
+        """`download` of each array, with one wait for all of them."""
 
     @abstractmethod
     def distance_transform(self, mask: Array) -> Array:
@@ -59,6 +67,9 @@ class Backend(ABC):
         Raises `MemoryError` only if it does not fit even when it runs alone.
         """
         return work()
+
+    def release_memory(self) -> None:  # noqa: B027
+        """Give back the memory that is only kept to be used again. A CPU keeps none."""
 
     def empty(self, shape: Shape, dtype: DTypeLike) -> Array:
         return self._arrays.empty(shape, dtype)

@@ -70,8 +70,8 @@ class CpuBackend(Backend):
         # A read-only array would make Numba compile each kernel a second time.
         return np.require(array, requirements=["C", "W"])
 
-    def download(self, array: Array) -> NDArray[Any]:
-        return np.asarray(array)
+    def download_all(self, *arrays: Array) -> list[NDArray[Any]]:
+        return [np.asarray(array) for array in arrays]
 
     def empty(self, shape: Shape, dtype: DTypeLike) -> Array:
         return aligned(shape, dtype)

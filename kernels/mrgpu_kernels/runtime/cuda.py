@@ -2,6 +2,7 @@
 
 import importlib.util
 import threading
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -20,13 +21,21 @@ from mrgpu_kernels.runtime.cuda_source import Parameter, Source, load, translate
 from mrgpu_kernels.runtime.language import Array, Kernel
 
 MEMORY_SHARE = 0.85
-"""Of the memory that is free at the start. Compiled code and cuBLAS need some of the rest."""
+"""Of the memory that no other process holds. Compiled code and cuBLAS need some of the rest."""
 
 # Threads in a block. A few rows need many lanes each to fill a GPU; many rows are short ones.
 _FEW_ROWS, _WIDE_BLOCK, _NARROW_BLOCK = 2048, 256, 64
 # Allocations that bypass CuPy's pool fail with these statuses, not with a MemoryError.
 _OUT_OF_MEMORY = ("cudaErrorMemoryAllocation", "CUDA_ERROR_OUT_OF_MEMORY", "ALLOC_FAILED")
 _Result = TypeVar("_Result")
+
+
+class _Lease:
+    """A thread's hold on a stream, which goes back to `idle` when the thread ends."""
+
+    def __init__(self, stream: Any, idle: list[Any]) -> None:
+        self.stream = stream
+        weakref.finalize(self, idle.append, stream)
 
 
 class CudaBackend(Backend):
@@ -38,14 +47,13 @@ class CudaBackend(Backend):
         self.name = f"cuda:{index}"
         self._index = index
         self._threads = threading.local()
+        # The pool keeps freed memory for the stream that used it, so streams must be used again.
+        self._idle_streams: list[Any] = []
         self._compiling = threading.Lock()
         self._loaded: dict[tuple[Kernel, tuple[Parameter, ...]], tuple[Any, bool]] = {}
-        cuda = self._arrays.cuda
-        self._pool = cuda.MemoryPool()
-        with self._current():
-            self.memory_budget = int(MEMORY_SHARE * cuda.runtime.memGetInfo()[0])
-            self._pool.set_limit(size=self.memory_budget)
-        self._admission = Admission(self._release_memory)
+        self._pool = self._arrays.cuda.MemoryPool()
+        self._renew_budget()
+        self._admission = Admission(self.release_memory)
 
     def run(self, kernel: Kernel, count: int, *arguments: Any) -> None:
         if count <= 0:
@@ -69,25 +77,42 @@ class CudaBackend(Backend):
         with self._current():
             return self._arrays.asarray(array, order="C", blocking=True)
 
-    def download(self, array: Array) -> NDArray[Any]:
+    def send(self, array: NDArray[Any]) -> Array:
+        # CuPy has copied the array to pinned memory when this returns, so it may change at once.
+        with self._current():
+            return self._arrays.asarray(array, order="C", blocking=False)
+
+    def download_all(self, *arrays: Array) -> list[NDArray[Any]]:
+        if not any(array.size for array in arrays):
+            return [np.empty(array.shape, array.dtype) for array in arrays]
+        with self._current():
+            staged = [self._start_download(array) for array in arrays]
+            self._stream().synchronize()  # Host synchronization, with this stream alone.
+        # Results may be kept for long, and pinned memory is scarce.
+        return [array.copy() for array in staged]
+
+    def _start_download(self, array: Array) -> NDArray[Any]:
         if array.size == 0:
             return np.empty(array.shape, array.dtype)
-        with self._current():
-            pinned = self._arrays.cuda.alloc_pinned_memory(array.nbytes)
-            staged = np.frombuffer(pinned, array.dtype, array.size).reshape(array.shape)
-            array.get(out=staged)  # Host synchronization, with this thread's stream alone.
-        # Results may be kept for long, and pinned memory is scarce.
-        return staged.copy()
+        pinned = self._arrays.cuda.alloc_pinned_memory(array.nbytes)
+        staged = np.frombuffer(pinned, array.dtype, array.size).reshape(array.shape)
+        array.get(out=staged, blocking=False)
+        return staged
 
     def admit(self, work: Callable[[], _Result]) -> _Result:
         def finish() -> _Result:
+            self._renew_budget()
             result = work()
             with self._current():
                 # Host synchronization: the result's arrays may go to another thread's stream.
-                self._threads.stream.synchronize()
+                self._stream().synchronize()
             return result
 
         return self._admission.run(finish)
+
+    def release_memory(self) -> None:
+        with self._current():
+            self._pool.free_all_blocks()
 
     def empty(self, shape: Shape, dtype: DTypeLike) -> Array:
         with self._current():
@@ -126,10 +151,21 @@ class CudaBackend(Backend):
         module = "cucim.core.operations.morphology" if found else "cupyx.scipy.ndimage"
         return importlib.import_module(module).distance_transform_edt
 
-    def _release_memory(self) -> None:
-        """The pool keeps what a stream has freed for that stream alone."""
+    def _renew_budget(self) -> None:
+        """Other processes come and go, and what they hold now is not ours to count on."""
         with self._current():
-            self._pool.free_all_blocks()
+            ours = self._arrays.cuda.runtime.memGetInfo()[0] + self._pool.total_bytes()
+            self.memory_budget = max(1, int(MEMORY_SHARE * ours))  # 0 would mean no limit.
+            self._pool.set_limit(size=self.memory_budget)
+
+    def _stream(self) -> Any:
+        if not hasattr(self._threads, "lease"):
+            try:
+                stream = self._idle_streams.pop()
+            except IndexError:
+                stream = self._arrays.cuda.Stream(non_blocking=True)
+            self._threads.lease = _Lease(stream, self._idle_streams)
+        return self._threads.lease.stream
 
     def _parameter(self, value: Any) -> Parameter:
         if isinstance(value, np.generic):
@@ -143,13 +179,11 @@ class CudaBackend(Backend):
     @contextmanager
     def _current(self) -> Iterator[None]:
         """Make this GPU, this thread's stream and our memory pool current for CuPy's calls."""
-        cuda, own = self._arrays.cuda, self._threads
+        cuda = self._arrays.cuda
         try:
             # Switching back afterwards would open a context on GPU 0 in every GPU's process.
             cuda.Device(self._index).use()
-            if not hasattr(own, "stream"):
-                own.stream = cuda.Stream(non_blocking=True)
-            with own.stream, cuda.using_allocator(self._pool.malloc):
+            with self._stream(), cuda.using_allocator(self._pool.malloc):
                 yield
         except RuntimeError as error:
             if any(status in str(error) for status in _OUT_OF_MEMORY):

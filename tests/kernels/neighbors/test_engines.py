@@ -1,10 +1,15 @@
 import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from sklearn import neighbors
 
 from mrgpu_kernels.neighbors.engines import make_voter
+from mrgpu_kernels.runtime.cpu import CpuBackend
 
 
 @pytest.fixture(scope="module")
@@ -37,3 +42,20 @@ def test_a_photograph_without_splats_gets_no_votes(backend, problem, engine):
 def test_an_unknown_engine_is_refused_with_the_choices(backend, problem):
     with pytest.raises(ValueError, match="mrgpu, sklearn, cuml, got 'faiss'"):
         make_voter(backend, "faiss", *problem[:2])
+
+
+def test_threads_take_turns_with_a_librarys_estimator(problem, monkeypatch):
+    busy = threading.Lock()
+
+    class Fragile(neighbors.NearestNeighbors):
+        def kneighbors(self, *args, **kwargs):
+            assert busy.acquire(blocking=False), "two threads are in the estimator"
+            time.sleep(0.01)
+            busy.release()
+            return super().kneighbors(*args, **kwargs)
+
+    monkeypatch.setitem(sys.modules, "cuml.neighbors", SimpleNamespace(NearestNeighbors=Fragile))
+    voter = make_voter(CpuBackend(), "cuml", *problem[:2])
+    with ThreadPoolExecutor(4) as pool:
+        first, *others = pool.map(voter.votes, [problem[2]] * 4, [7] * 4)
+    np.testing.assert_array_equal(others, [first] * 3)
