@@ -14,7 +14,7 @@ from mrgpu.model.store import load_model
 from mrgpu.screening.pipeline import Pipeline, Settings
 from mrgpu_kernels.morphology.markers import find_markers
 from mrgpu_kernels.morphology.watershed import watershed
-from mrgpu_kernels.neighbors.engines import make_voter
+from mrgpu_kernels.neighbors.engines import load_engine, make_voter
 from mrgpu_kernels.runtime.backend import Backend
 from mrgpu_kernels.runtime.cpu import CpuBackend
 
@@ -47,7 +47,21 @@ def compare_with_cpu(backend: Backend) -> list[Difference]:
         for stage, (expected, allowed) in ours.items():
             size = np.abs(np.subtract(theirs[stage][0], expected, dtype=np.float64)).mean()
             differences.append(Difference(stage, float(size), allowed))
-    return differences
+    return differences + _cuml_vote(backend)
+
+
+def _cuml_vote(backend: Backend) -> list[Difference]:
+    """cuML's vote beside ours. Without cuML there is none, and no run can ask for it."""
+    try:
+        load_engine("cuml")
+    except ValueError:
+        return []
+    random = np.random.default_rng(0)
+    rows, classes = random.normal(size=(3100, 20)).astype(np.float32), random.integers(0, 3, 3000)
+    theirs = make_voter(backend, "cuml", rows[100:], classes).votes(backend.upload(rows[:100]), 181)
+    ours = make_voter(CpuBackend(1), "mrgpu", rows[100:], classes).votes(rows[:100], 181)
+    # cuML measures in float32, so now and then its last neighbor is another row.
+    return [Difference("cuML's vote", float(np.abs(backend.download(theirs) - ours).mean()), 0.02)]
 
 
 def blotted_retina() -> NDArray[np.uint8]:

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 from unittest.mock import Mock
 
 import pytest
+from sklearn.neighbors import NearestNeighbors
 
 from mrgpu.cli import main
 from mrgpu.errors import DeviceError
@@ -197,7 +198,12 @@ def test_the_check_finds_a_device_that_computes_wrongly(monkeypatch):
         def distance_transform(self, mask):
             return super().distance_transform(mask) * 2
 
+    class FarSighted(NearestNeighbors):
+        def kneighbors(self, queries, **options):
+            return super().kneighbors(-queries, **options)
+
     monkeypatch.undo()
+    monkeypatch.setitem(sys.modules, "cuml.neighbors", SimpleNamespace(NearestNeighbors=FarSighted))
     wrong = {each.stage for each in parity.compare_with_cpu(Careless()) if not each.agrees}
-    assert "distances" in wrong
+    assert {"distances", "cuML's vote"} <= wrong
     assert "vote" not in wrong
