@@ -15,7 +15,7 @@ from mrgpu.archive.listing import OWN_FOLDERS
 from mrgpu.archive.local import local_pool
 from mrgpu.archive.pool import Pool
 from mrgpu.core.files import digest_of, replacing
-from mrgpu.eye.grading.grades import grade_patient
+from mrgpu.eye.grading.patient import grade_patient
 from mrgpu.report.selection import Wanted
 from mrgpu.report.site import INDEX, Report
 from mrgpu.results import rows, tables

@@ -23,7 +23,7 @@ class Reading:
         """A ready-made mosaic, known by its width in disc diameters, keeps its detail."""
         width = field.span_dd * USUAL_DISC_DIAMETER / FIELD_PIXELS
         wide = FIELD_DEGREES * min(width, _WIDE[1]) if width > _WIDE[0] else None
-        return Reading(Path(field.file), field_degrees or wide)
+        return Reading(Path(field.file), field.degrees or field_degrees or wide)
 
     def view(self) -> View:
         return read_view(self.source, self.degrees)

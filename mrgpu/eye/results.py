@@ -8,7 +8,14 @@ from mrgpu.eye.warp import Warp
 
 Point = tuple[float, float]
 Result = Literal["signs_found", "no_signs", "ungradable"]
+ReviewState = Literal["no", "partly", "disputed", "yes"]
 Status = Literal["new", "persisting", "resolved", "not_compared"]
+
+APART = (
+    "its vessels match none of the placed photographs: it shows another eye, overlaps them too "
+    "little, or is too blurred"
+)
+"""The reason for a photograph that was read, and could not be joined."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +35,7 @@ class Placement:
     """An eye's `photograph`, by number. `path` is its finding's, and `file` is where to read it.
 
     `warp` takes its own pixels to the chart's frame, where `outline` is the edge of its field.
-    `span_dd` is that field's width in disc diameters.
+    `span_dd` is that field's width in disc diameters, and `degrees` its width as the user stated.
     """
 
     photograph: int
@@ -38,6 +45,7 @@ class Placement:
     warp: Warp = field(default=Warp(), repr=False)
     span_dd: float = 0.0
     lit: tuple[Outline, ...] = field(default=(), repr=False)
+    degrees: float | None = None
 
     @property
     def seen(self) -> tuple[Outline, ...]:
@@ -47,12 +55,16 @@ class Placement:
 
 @dataclass(frozen=True)
 class Landmarks:
-    """In a chart's frame. `side`, "left", "right" or "", orients a chart that lacks the disc."""
+    """In a chart's frame. `side`, "left", "right" or "", orients a chart that lacks the disc.
+
+    An `inverted` chart is turned by 180 degrees, as through an indirect lens.
+    """
 
     disc: Point | None
     fovea: Point | None
     disc_diameter_px: float
     side: str = ""
+    inverted: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,8 +72,9 @@ class EyeLesion:
     """One lesion, however many photographs show it, in a chart's frame.
 
     `sightings` are pairs of a photograph's number and an index into its finding's lesions.
-    `views` is the number of photographs that show its place. The fields from `zone` on follow
-    from the landmarks: "dd" is disc diameters and "da" disc areas.
+    `views` is the number of photographs that show its place. The fields from `zone` to
+    `area_da` follow from the landmarks: "dd" is disc diameters and "da" disc areas. `holes` are the
+    edges of spared retina within the outline. `reason` says why it is not counted.
     """
 
     kind: str
@@ -79,19 +92,25 @@ class EyeLesion:
     fovea_distance_dd: float | None = None
     diameter_dd: float | None = None
     area_da: float | None = None
+    holes: tuple[Outline, ...] = field(default=(), repr=False)
+    reason: str = ""
+
+    @property
+    def counted(self) -> bool:
+        return not self.reason
 
 
 @dataclass(frozen=True)
 class Chart:
     """Photographs placed together. Their frame is the pixels of the first of the `fields`.
 
-    `outvoted` lesions are absent from most views of their place, and are not graded.
+    Only the `lesions` are counted and graded. Each of the `candidates` has the reason why not.
     """
 
     fields: tuple[Placement, ...]
     landmarks: Landmarks
     lesions: tuple[EyeLesion, ...] = ()
-    outvoted: tuple[EyeLesion, ...] = ()
+    candidates: tuple[EyeLesion, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -99,12 +118,14 @@ class Grade:
     """A clinical `category`, the measurement behind it, and the share of its zone that was `seen`.
 
     `level` is 0 for none and rises with severity. It is None where nothing can be said.
+    A grade that a grader `entered`, or that follows from one, may have no `value`.
     """
 
     category: str
     level: int | None = None
     value: float | None = None
     seen: float | None = None
+    entered: bool = False
 
 
 @dataclass(frozen=True)
@@ -122,6 +143,8 @@ class Eye:
     `charts[0]` is the main chart. Any others hold photographs that could not be joined to it, and
     each grade is then the worst of any chart. With no gradable photograph there are no charts and
     no grades. `side_conflicts` are the photographs whose disc lies as in the other eye.
+    The `mismatched` ones should overlap the others and do not match them, as a stranger's would.
+    `review` says how far its `graders` have come.
     """
 
     patient: str
@@ -137,6 +160,9 @@ class Eye:
     unplaced: tuple[Unplaced, ...] = ()
     reviewed: bool = False
     side_conflicts: tuple[str, ...] = ()
+    mismatched: tuple[str, ...] = ()
+    review: ReviewState = "no"
+    graders: tuple[str, ...] = ()
 
     @property
     def lower_bound(self) -> bool:
@@ -164,6 +190,8 @@ class Patient:
     lower_bound: bool
     grades: dict[str, Grade]
     reviewed: bool = False
+    review: ReviewState = "no"
+    graders: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -111,7 +111,7 @@ def _chart_data(chart: Chart, entries: Sequence[Entry], reviews: Reviews) -> dic
             }
         )
     lesions = [_lesion_data(lesion, False, reviews) for lesion in _by_weight(chart.lesions)]
-    lesions += [_lesion_data(lesion, True, reviews) for lesion in _by_weight(chart.outvoted)]
+    lesions += [_lesion_data(lesion, True, reviews) for lesion in _by_weight(chart.candidates)]
     return {"landmarks": vars(chart.landmarks), "fields": fields, "lesions": lesions}
 
 

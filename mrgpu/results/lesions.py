@@ -8,8 +8,6 @@ from mrgpu.core.identity import Entry
 from mrgpu.eye.results import Chart, Eye, EyeLesion
 from mrgpu.eye.shapes import depth, outline_of, polygon_of
 
-_OVERRULED = "outvoted by other views, or rejected by a grader"
-
 
 @dataclass(frozen=True)
 class Sighting:
@@ -41,8 +39,7 @@ def sightings(eye: Eye, entries: Sequence[Entry]) -> list[list[Sighting]]:
 
 def _eye_lesions(eye: Eye) -> Iterator[tuple[Chart, EyeLesion, str]]:
     for chart in eye.charts:
-        yield from ((chart, lesion, "") for lesion in chart.lesions)
-        yield from ((chart, lesion, _OVERRULED) for lesion in chart.outvoted)
+        yield from ((chart, x, x.reason) for x in (*chart.lesions, *chart.candidates))
 
 
 def _in_photograph(added: EyeLesion, chart: Chart) -> tuple[int, Lesion]:

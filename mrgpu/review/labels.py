@@ -136,7 +136,7 @@ def _seen_elsewhere(
     """Lesions that were outlined on other photographs only. This one may or may not show them."""
     polygons = [
         polygon_of(lesion)
-        for lesion in (*chart.lesions, *chart.outvoted)
+        for lesion in (*chart.lesions, *chart.candidates)
         if lesion.kind == sign and lesion.sightings and verdict(lesion, reviews) != "rejected"
         if field.photograph not in dict(lesion.sightings)
     ]

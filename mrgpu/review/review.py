@@ -1,7 +1,7 @@
 """What a grader decided about one photograph, and what that does to its eye."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
@@ -11,7 +11,7 @@ import numpy as np
 
 from mrgpu.core.finding import Outline
 from mrgpu.core.identity import Entry
-from mrgpu.eye.grading.grades import grade_eye
+from mrgpu.eye.grading.review import revise_eye
 from mrgpu.eye.results import Chart, Eye, EyeLesion, Point
 from mrgpu.eye.shapes import outline_of
 from mrgpu.eye.warp import Warp
@@ -102,18 +102,13 @@ def regrade(eye: Eye, reviews: Reviews) -> Eye:
     for chart in eye.charts:
         charts.append(revised := _revise(chart, chart_reviews(chart, reviews)))
         confirmed |= {each.kind for each in revised.lesions if verdict(each, reviews) == "accepted"}
-    signs = (set(eye.signs) - (_kinds(eye.charts) - _kinds(charts))) | confirmed
-    return replace(grade_eye(eye, charts, [s for s in eye.assessed if s in signs]), reviewed=True)
-
-
-def _kinds(charts: Iterable[Chart]) -> set[str]:
-    return {lesion.kind for chart in charts for lesion in chart.lesions}
+    return revise_eye(eye, charts, confirmed=confirmed)
 
 
 def _revise(chart: Chart, reviews: Reviews) -> Chart:
     counted: list[EyeLesion] = []
     left_out: list[EyeLesion] = []
-    for lesions, undecided in ((chart.lesions, counted), (chart.outvoted, left_out)):
+    for lesions, undecided in ((chart.lesions, counted), (chart.candidates, left_out)):
         groups = {"accepted": counted, "rejected": left_out, "undecided": undecided}
         for lesion in lesions:
             groups[verdict(lesion, reviews)].append(lesion)
@@ -124,7 +119,12 @@ def _revise(chart: Chart, reviews: Reviews) -> Chart:
         counted.extend(map(_as_lesion, review.added))
         disc, fovea = review.disc or landmarks.disc, review.fovea or landmarks.fovea
         landmarks = replace(landmarks, disc=disc, fovea=fovea)
-    return replace(chart, landmarks=landmarks, lesions=tuple(counted), outvoted=tuple(left_out))
+    return replace(
+        chart,
+        landmarks=landmarks,
+        lesions=tuple(counted),
+        candidates=tuple(replace(x, reason=x.reason or "rejected by a grader") for x in left_out),
+    )
 
 
 def _as_lesion(mark: Mark) -> EyeLesion:

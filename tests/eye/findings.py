@@ -1,5 +1,6 @@
 """Findings made by hand. A disc is 100 px across, and a field 800."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from mrgpu.core.identity import Entry, Identity
 from mrgpu.core.record import Rule
 from mrgpu.core.signs import SIGNS
 from mrgpu.eye.warp import Warp
+from mrgpu.signs.fusion import decide
 
 RULE = Rule(dict.fromkeys(SIGNS, 0.5))
 
@@ -48,3 +50,9 @@ def ungradable(name="bad.jpg", eye="right"):
 
 def shift(x, y=0.0, zoom=1.0):
     return Warp(weights=((x, y), (zoom, 0.0), (0.0, zoom)))
+
+
+def decided(lesions=(), name="a.jpg", rule=RULE, **fields):
+    """As `entry`, with the result and the counted lesions that screening would give."""
+    made = entry(lesions, name, **fields)
+    return replace(made, finding=decide(made.finding, rule))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from mrgpu.core.identity import Identity
 from mrgpu.eye.grading.assessment import assess_eye
-from mrgpu.eye.grading.grades import grade_patient
+from mrgpu.eye.grading.patient import grade_patient
 from mrgpu.eye.results import Change, LesionChange
 from mrgpu.results import rows
 from mrgpu.results.tables import write_tables

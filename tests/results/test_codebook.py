@@ -6,7 +6,8 @@ import pytest
 
 from mrgpu.core.signs import SIGNS, Count, Sign
 from mrgpu.eye.grading.assessment import assess_eye
-from mrgpu.eye.grading.grades import SCALES, Scale, grade_patient
+from mrgpu.eye.grading.grades import SCALES, Scale
+from mrgpu.eye.grading.patient import grade_patient
 from mrgpu.eye.grading.zones import QUADRANTS
 from mrgpu.eye.results import Change
 from mrgpu.results import codebook, rows

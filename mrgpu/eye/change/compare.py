@@ -10,11 +10,11 @@ from scipy.sparse.csgraph import connected_components
 from mrgpu.errors import MrgpuError
 from mrgpu.eye.change.likeness import looks_unchanged
 from mrgpu.eye.change.visit import Visit, place_visits
-from mrgpu.eye.grading.overlap import overlapping
+from mrgpu.eye.grading.overlap import Overlaps
 from mrgpu.eye.grading.zones import locate
 from mrgpu.eye.reading import Reading
-from mrgpu.eye.registration.layout import APART, Atlas
-from mrgpu.eye.results import Change, Eye, LesionChange, Unplaced
+from mrgpu.eye.registration.layout import Atlas
+from mrgpu.eye.results import APART, Change, Eye, LesionChange, Unplaced
 from mrgpu.eye.shapes import Grid, polygon_of
 
 MIN_SHOWN = 0.5
@@ -66,8 +66,8 @@ def _follow(visits: Sequence[Visit]) -> Iterator[LesionChange]:
     landmarks = visits[0].landmarks
     lesions = locate([lesion for visit in visits for lesion in visit.lesions], landmarks)
     when = [number for number, visit in enumerate(visits) for _ in visit.lesions]
-    links = overlapping(lesions, when, landmarks.disc_diameter_px)
-    pairs = np.array([(a, b) for a, others in enumerate(links) for b in others], int).reshape(-1, 2)
+    links = Overlaps(lesions, when, landmarks.disc_diameter_px)
+    pairs = np.array([(a, b) for a in range(len(when)) for b in links[a]], int).reshape(-1, 2)
     graph = coo_array((np.ones(len(pairs)), tuple(pairs.T)), (len(lesions),) * 2)
     count, labels = connected_components(graph, directed=False)
     for label in range(count):

@@ -92,7 +92,7 @@ def _moved(chart: Chart, warps: Sequence[Warp], sketches: tuple[Sketch, ...]) ->
             for field, step in zip(chart.fields, steps, strict=True)
         ),
         sketches,
-        Landmarks(move(marks.disc), move(marks.fovea), diameter, marks.side),
+        replace(marks, disc=move(marks.disc), fovea=move(marks.fovea), disc_diameter_px=diameter),
         tuple(move_lesion(lesion, step_at(lesion.x, lesion.y)) for lesion in chart.lesions),
     )
 

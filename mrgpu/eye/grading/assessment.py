@@ -3,7 +3,7 @@
 Nothing here reads a photograph or needs the model.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -11,74 +11,92 @@ from mrgpu.core.finding import Finding
 from mrgpu.core.identity import Entry
 from mrgpu.core.record import Rule
 from mrgpu.core.signs import SIGNS
-from mrgpu.eye.grading.grades import grade_eye
-from mrgpu.eye.grading.merging import Sighting, merge
-from mrgpu.eye.results import Chart, Eye, EyeLesion, Landmarks, Layout, Placement, Point, Unplaced
+from mrgpu.eye.grading.decision import count_lesions, judge_photograph
+from mrgpu.eye.grading.merging import merge
+from mrgpu.eye.grading.outcome import grade_eye
+from mrgpu.eye.results import (
+    APART,
+    Chart,
+    Eye,
+    EyeLesion,
+    Landmarks,
+    Layout,
+    Placement,
+    Point,
+    Unplaced,
+)
 from mrgpu.eye.shapes import move_lesion, move_outline
 from mrgpu.eye.warp import Warp
-from mrgpu.signs.fusion import fuse
 
 
-def assess_eye(
-    entries: Sequence[Entry],
-    layout: Layout | None,
-    rule: Rule,
-) -> Eye:
+def assess_eye(entries: Sequence[Entry], layout: Layout | None, rule: Rule) -> Eye:
     """Grade one eye at one visit. `layout` may be None for a single photograph.
 
     `rule` is the one that decided the findings.
     """
     findings = [entry.finding for entry in entries]
-    if layout is None:
-        layout = Layout(tuple(((n, Warp()),) for n, f in enumerate(findings) if f.status == "ok"))
+    layout = _of_gradable(layout, findings)
     identity = entries[0].identity
     sides = {finding.laterality for finding in findings if finding.laterality}
     side = identity.eye or (sides.pop() if len(sides) == 1 else "")
     charts, verdicts = [], []
     for group in layout.groups:
         fields = tuple(place(number, entries[number], warp) for number, warp in group)
-        landmarks = _landmarks(fields, findings, side)
+        landmarks = _landmarks(fields, entries, side)
         seen = [lesion for field in fields for lesion in _sightings(field, findings)]
         odds = [lesion.odds for number, _ in group for lesion in findings[number].lesions]
-        merged = merge(seen, odds, fields, landmarks.disc_diameter_px)
-        charts.append(Chart(fields, landmarks, merged.lesions, merged.outvoted))
-        verdicts += [_judge(n, findings[n], merged.support, rule) for n, _ in group]
-    signs = {sign for found, _ in verdicts for sign in found}
+        lesions, support = merge(seen, odds, fields, landmarks.disc_diameter_px)
+        charts.append(Chart(fields, landmarks, lesions))
+        verdicts += [judge_photograph(n, findings[n], support, rule) for n, _ in group]
+    signs = {sign for verdict in verdicts for sign in verdict.signs}
     eye = Eye(
         identity.patient,
         side,
         identity.visit,
         "ungradable",
-        mr_score=max((score for _, score in verdicts), default=None),
-        assessed=tuple(
-            sign for sign in SIGNS if any(sign in finding.scores for finding in findings)
-        ),
+        mr_score=max((verdict.score for verdict in verdicts), default=None),
+        assessed=tuple(sign for sign in SIGNS if any(sign in f.scores for f in findings)),
         unplaced=tuple(_unplaced(findings, layout)),
         side_conflicts=tuple(f.path for f in findings if side and f.laterality not in (None, side)),
+        mismatched=tuple(_mismatched(charts, layout)),
     )
-    return grade_eye(eye, charts, (sign for sign in SIGNS if sign in signs))
+    return grade_eye(eye, count_lesions(charts, findings, signs), signs)
 
 
 def place(number: int, entry: Entry, warp: Warp) -> Placement:
+    """A gradable photograph in the frame that `warp` takes it to."""
     finding = entry.finding
     assert finding.disc_diameter_px, "a gradable finding has a unit of size"
     span = float(np.ptp(finding.field_outline, axis=0).max() / finding.disc_diameter_px)
     outline = move_outline(finding.field_outline, warp)
     lit = tuple(move_outline(edge, warp) for edge in finding.lit_outlines)
-    return Placement(number, finding.path, str(entry.file), outline, warp, span, lit)
+    return Placement(
+        number, finding.path, str(entry.file), outline, warp, span, lit, entry.field_degrees
+    )
+
+
+def _of_gradable(layout: Layout | None, findings: Sequence[Finding]) -> Layout:
+    """A grader may have set a photograph aside since the layout was made."""
+    gradable = [number for number, finding in enumerate(findings) if finding.status == "ok"]
+    if layout is None:
+        return Layout(tuple(((number, Warp()),) for number in gradable))
+    groups = (tuple(each for each in group if each[0] in gradable) for group in layout.groups)
+    reasons = tuple(each for each in layout.reasons if each[0] in gradable)
+    return Layout(tuple(filter(None, groups)), reasons)
 
 
 def _sightings(field: Placement, findings: Sequence[Finding]) -> Iterator[EyeLesion]:
     for index, found in enumerate(findings[field.photograph].lesions):
         measured = (found.x, found.y, found.area_px, found.score, found.trait, found.color)
-        lesion = EyeLesion(found.kind, *measured, found.outline, ((field.photograph, index),))
+        sightings = ((field.photograph, index),)
+        lesion = EyeLesion(found.kind, *measured, found.outline, sightings, reason=found.reason)
         yield move_lesion(lesion, field.warp)
 
 
-def _landmarks(fields: Sequence[Placement], findings: Sequence[Finding], side: str) -> Landmarks:
+def _landmarks(fields: Sequence[Placement], entries: Sequence[Entry], side: str) -> Landmarks:
     discs, foveas, diameters, measured = [], [], [], []
     for field in fields:
-        finding = findings[field.photograph]
+        finding = entries[field.photograph].finding
         spot = field.warp.center
         if finding.fovea_x is not None and finding.fovea_y is not None:
             foveas.append(_moved((finding.fovea_x, finding.fovea_y), field.warp))
@@ -89,11 +107,9 @@ def _landmarks(fields: Sequence[Placement], findings: Sequence[Finding], side: s
         diameters.append(float((finding.disc_diameter_px or 0) * growth))
         if finding.disc_x is not None:
             measured.append(diameters[-1])
+    diameter = float(np.median(measured or diameters))
     return Landmarks(
-        _agreed(discs),
-        _agreed(foveas),
-        float(np.median(measured or diameters)),
-        side,
+        _agreed(discs), _agreed(foveas), diameter, side, entries[fields[0].photograph].inverted
     )
 
 
@@ -106,35 +122,18 @@ def _agreed(spots: Sequence[Point]) -> Point | None:
     return min(spots, key=lambda a: sum(np.hypot(*np.subtract(a, spots).T).round(6)), default=None)
 
 
-def _judge(
-    number: int,
-    finding: Finding,
-    support: Mapping[Sighting, float],
-    rule: Rule,
-) -> tuple[list[str], float]:
-    """A photograph's signs and score, from as much of its evidence as the other views bear out.
-
-    Every view of a place thus rests on the same evidence, and one more is no further chance of a
-    false alarm.
-    """
-    before = dict(finding.scores)
-    after = dict(before)
-    for sign, score in before.items():
-        own = [(i, each) for i, each in enumerate(finding.lesions) if each.kind == sign]
-        if any(support[number, i] < 1 for i, _ in own):
-            weights = [each.odds for _, each in own]
-            kept = float(np.average([support[number, i] for i, _ in own], weights=weights))
-            # The odds of a sign's score are the sum of its lesions'.
-            after[sign] = score * kept / (score * kept + 1 - score) if kept else 0.0
-    if after == before:
-        return list(finding.signs), finding.mr_score or 0.0
-    verdict = fuse(rule, after)
-    return list(verdict.signs), verdict.score
-
-
 def _unplaced(findings: Sequence[Finding], layout: Layout) -> Iterator[Unplaced]:
     placed = {number for group in layout.groups[:1] for number, _ in group}
     reasons = dict(layout.reasons)
     for number, finding in enumerate(findings):
         if number not in placed:
             yield Unplaced(finding.path, reasons.get(number, finding.reason))
+
+
+def _mismatched(charts: Sequence[Chart], layout: Layout) -> Iterator[str]:
+    """Two photographs of one eye that both show the disc, or both the fovea, must overlap."""
+    reasons = dict(layout.reasons)
+    for number, chart in enumerate(charts):
+        own, earlier = chart.landmarks, [each.landmarks for each in charts[:number]]
+        if any((own.disc and other.disc) or (own.fovea and other.fovea) for other in earlier):
+            yield from (f.path for f in chart.fields if reasons.get(f.photograph) == APART)

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,6 +15,7 @@ from mrgpu.eye.shapes import Grid
 from mrgpu.eye.warp import Points
 
 FOVEA_RADIUS_DD = 0.5
+FOVEA_AREA_DA = (2 * FOVEA_RADIUS_DD) ** 2
 USUAL_MACULA_RADIUS_DD = 2.0
 """Where the disc is out of view. Otherwise the macula reaches the disc's temporal margin."""
 PERIPHERY_RADIUS_DD = 6.0
@@ -27,6 +29,23 @@ _STEPS_PER_DD = 16
 _SIDE = round(2 * PERIPHERY_RADIUS_DD * _STEPS_PER_DD)
 _GRID = Grid((0.5 / _STEPS_PER_DD - PERIPHERY_RADIUS_DD,) * 2, _STEPS_PER_DD, (_SIDE, _SIDE))
 _BEYOND = math.prod(CELLS)
+
+
+@dataclass(frozen=True)
+class Zone:
+    """Some of the `RINGS`, in one of the `QUADRANTS` or all round."""
+
+    rings: tuple[str, ...] = RINGS
+    quadrant: str = ""
+
+    @cached_property
+    def cells(self) -> NDArray[np.bool_]:
+        """Which of the `CELLS` it is made of."""
+        quadrants = [self.quadrant in ("", name) for name in QUADRANTS]
+        return np.outer([name in self.rings for name in RINGS], quadrants)
+
+
+RETINA, MACULA, FOVEA = Zone(), Zone(RINGS[:2]), Zone(RINGS[:1])
 
 
 @dataclass(frozen=True)
@@ -47,22 +66,28 @@ class Zones:
         offsets = np.asarray(points, np.float64) - self.fovea
         return np.asarray(offsets @ self.axes.T / (self.axes[0] @ self.axes[0]))
 
-    def shares(self, points: Points) -> NDArray[np.float64]:
+    def shares(self, points: ArrayLike) -> NDArray[np.float64]:
         """The share of the points in each ring and quadrant, as an array of `CELLS`."""
         cells = _cells(self.to_disc_units(points), self.macula_radius_dd)
-        return np.bincount(cells, minlength=_BEYOND).reshape(CELLS) / len(points)
+        return np.bincount(cells, minlength=_BEYOND).reshape(CELLS) / len(cells)
 
-    def coverage(
-        self, fields: Iterable[Sequence[Outline]]
-    ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """The area that the fields show of each of the `CELLS`, and the whole area of each."""
-        cells, whole = _cell_plane(round(self.macula_radius_dd * _STEPS_PER_DD))
-        shown = _GRID.fill_regions(map(self.to_disc_units, edges) for edges in fields).view(bool)
-        return _count(cells[shown]), whole
+    def shown(self, regions: Iterable[Sequence[Outline]]) -> NDArray[np.intp]:
+        """The area that the regions cover in each of the `CELLS`, for `share_of`."""
+        covered = _GRID.fill_regions(map(self.to_disc_units, edges) for edges in regions)
+        return _count(self._plane[0][covered.view(bool)])
+
+    def share_of(self, zone: Zone, shown: NDArray[Any]) -> float:
+        """The share of a zone that is `shown`."""
+        return float(shown[zone.cells].sum() / max(self._plane[1][zone.cells].sum(), 1))
+
+    @property
+    def _plane(self) -> tuple[NDArray[np.uint8], NDArray[np.intp]]:
+        return _cell_plane(round(self.macula_radius_dd * _STEPS_PER_DD))
 
 
 def find_zones(landmarks: Landmarks) -> Zones | None:
-    """None without a fovea. The top of the chart is taken for the superior side."""
+    """None without a fovea. The top of the chart is superior, unless it is inverted."""
+    upright = -1 if landmarks.inverted else 1
     if landmarks.fovea is None:
         return None
     fovea, diameter = np.array(landmarks.fovea, float), landmarks.disc_diameter_px
@@ -71,9 +96,9 @@ def find_zones(landmarks: Landmarks) -> Zones | None:
         nasal = (landmarks.disc - fovea) / distance
         radius = max(distance / diameter - 0.5, 2 * FOVEA_RADIUS_DD)
     else:
-        nasal = np.array([-1.0 if landmarks.side == "left" else 1.0, 0.0])
+        nasal = np.array([-1.0 if landmarks.side == "left" else 1.0, 0.0]) * upright
         radius = USUAL_MACULA_RADIUS_DD
-    superior = np.array([nasal[1], -nasal[0]]) * math.copysign(1, nasal[0])
+    superior = np.array([nasal[1], -nasal[0]]) * math.copysign(1, nasal[0]) * upright
     axes = np.array([nasal, superior]) * diameter
     return Zones(fovea, axes, radius, bool(distance or landmarks.side))
 

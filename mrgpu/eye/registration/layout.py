@@ -15,16 +15,11 @@ from mrgpu.eye.reading import Reading
 from mrgpu.eye.registration.fitting import Match, align
 from mrgpu.eye.registration.matching import RegistrationError, match_sketches
 from mrgpu.eye.registration.sketch import Sketch, make_sketch
-from mrgpu.eye.results import Layout
+from mrgpu.eye.results import APART, Layout
 from mrgpu.eye.warp import Warp
 
 MAX_PHOTOGRAPHS = 64
 """Every pair is tried, so the time grows with the square of their number."""
-
-APART = (
-    "its vessels match none of the placed photographs: it shows another eye, overlaps them too "
-    "little, or is too blurred"
-)
 
 
 def lay_out(

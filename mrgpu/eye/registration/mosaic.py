@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from mrgpu.core.parallel import ordered_map
 from mrgpu.errors import MrgpuError
 from mrgpu.eye.reading import Reading
-from mrgpu.eye.results import Placement
+from mrgpu.eye.results import Placement, Unplaced
 from mrgpu.eye.shapes import Grid
 from mrgpu.eye.warp import Points, Warp, pull
 from mrgpu.retina.frame import View
@@ -27,6 +27,7 @@ class Mosaic:
 
     pixels: NDArray[np.uint8]
     grid: Grid
+    left_out: tuple[Unplaced, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class _Tile:
     box: tuple[slice, slice]
 
 
-def read_views(fields: Sequence[Placement], field_degrees: float | None) -> list[View]:
+def read_views(fields: Sequence[Placement], field_degrees: float | None = None) -> list[View]:
     views = []
     for field in fields:
         try:

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from mrgpu.eye.grading.assessment import assess_eye
-from mrgpu.eye.results import Layout
+from mrgpu.eye.grading.patient import grade_patient
+from mrgpu.eye.results import APART, Layout
 from mrgpu.eye.warp import Warp
 from mrgpu.results.rows import eye_row
-from tests.eye.findings import RULE, circle, entry, shift, spot, ungradable
+from tests.eye.findings import RULE, circle, decided, entry, shift, spot, ungradable
 
 
 def together(*views, warps=None):
@@ -35,7 +36,7 @@ def test_neighbors_and_other_kinds_stay_apart():
 
 def test_a_mark_that_most_views_deny_is_outvoted():
     eye = together([spot(300, 300, 30)], [], [])
-    assert (eye.result, count(eye), len(eye.charts[0].outvoted)) == ("no_signs", 0, 1)
+    assert (eye.result, count(eye), len(eye.charts[0].candidates)) == ("no_signs", 0, 1)
 
 
 def test_one_view_of_two_needs_twice_the_evidence():
@@ -98,3 +99,30 @@ def test_a_stray_fovea_has_no_pull_and_fields_add_to_what_is_seen():
     eye = assess_eye(entries, Layout((tuple(enumerate([Warp()] * 3)),)), RULE)
     assert eye.charts[0].landmarks.fovea == (400, 400)
     assert eye.grades["temporal_whitening"].seen > 2 * eye.grades["nasal_whitening"].seen
+
+
+@pytest.mark.parametrize("faint_views", [1, 2])
+def test_a_faint_sighting_supports_a_clear_one(faint_views):
+    faint = replace(spot(300, 300, 14, odds=0.01), faint=True)
+    entries = [
+        decided([spot(300, 300, odds=2.2 if faint_views > 1 else 1.5)]),
+        *[decided([faint])] * faint_views,
+    ]
+    eye = assess_eye(entries, Layout((tuple(enumerate([Warp()] * len(entries))),)), RULE)
+    assert (eye.result, count(eye)) == ("signs_found", 1)
+    assert eye.charts[0].lesions[0].area_px == spot(0, 0).area_px
+
+
+def test_photographs_that_should_overlap_and_do_not_match_are_named():
+    layout = Layout((((0, Warp()),), ((1, Warp()),)), ((1, APART),))
+    eye = assess_eye([decided(), decided([spot(300, 300)], "stranger.jpg")], layout, RULE)
+    assert eye.mismatched == ("stranger.jpg",)
+    assert "did not match" in eye.reason and eye.reason in grade_patient([eye]).reason
+    eye = assess_eye([decided(), decided(name="far.jpg", disc_x=None, fovea_x=None)], layout, RULE)
+    assert not eye.mismatched and "could not be joined" in eye.reason
+
+
+def test_a_photograph_set_aside_after_the_layout_takes_no_part():
+    layout = Layout((((0, Warp()), (1, shift(50))),))
+    eye = assess_eye([ungradable(), decided([spot(300, 300)])], layout, RULE)
+    assert (count(eye), eye.paths) == (1, ("a.jpg", "bad.jpg"))

@@ -1,14 +1,17 @@
 import json
+from dataclasses import replace
 
 import cattrs
 import numpy as np
 import pytest
 
 from mrgpu.eye.grading.assessment import assess_eye
-from mrgpu.eye.grading.grades import grade_patient
+from mrgpu.eye.grading.macula import unless_macula_hidden
+from mrgpu.eye.grading.outcome import grade_eye
+from mrgpu.eye.grading.patient import grade_patient
 from mrgpu.eye.results import Eye
 from mrgpu.results import codebook, rows
-from tests.eye.findings import RULE, circle, entry, spot, ungradable
+from tests.eye.findings import RULE, circle, decided, entry, spot, ungradable
 
 NO_DISC = {"disc_x": None, "disc_y": None}
 
@@ -186,3 +189,46 @@ def test_a_macula_lost_in_glare_is_not_seen():
     grades = graded(lit_outlines=(clear.field_outline, glare)).grades
     assert grades["macular_whitening"].category == "not seen"
     assert grades["foveal_whitening"].seen == 0
+
+
+@pytest.mark.parametrize(
+    ("shadow", "found"),
+    [
+        ((400, 400), {}),
+        ((400, 400), {"fovea_x": None}),
+        ((400, 400), {"fovea_x": None, **NO_DISC}),
+        ((150, 400), {"fovea_x": None, "disc_x": 400.0}),
+    ],
+)
+def test_a_hidden_macula_clears_no_photograph_and_no_eye(shadow, found):
+    def shaded(place, *lesions):
+        return decided(lesions, lit_outlines=(circle(400, 400, 400), circle(*place, 80)), **found)
+
+    assert unless_macula_hidden(shaded(shadow).finding).status == "ungradable"
+    eye = assess_eye([shaded(shadow)], None, RULE)
+    assert (eye.result, eye.grades["hemorrhages"].category) == ("ungradable", "not seen")
+    assert "macula is hidden" in eye.reason
+    assert unless_macula_hidden(shaded(shadow, spot(600, 600)).finding).result == "signs_found"
+    assert unless_macula_hidden(shaded((400, 150)).finding).result == "no_signs"
+
+
+def test_a_macula_outside_the_frame_is_not_hidden():
+    edge = circle(900, 400, 300)
+    assert graded(field_outline=edge, lit_outlines=(edge,)).result == "no_signs"
+
+
+def test_a_sheet_is_measured_by_zone_and_its_spared_fovea_is_clear():
+    eye = graded(spot(400, 400, 250, "whitening"))
+    sheet = replace(eye.charts[0].lesions[0], holes=(circle(400, 400, 60),))
+    sheet = replace(sheet, area_px=np.pi * (250**2 - 60**2))
+    grades = grade_eye(eye, [replace(eye.charts[0], lesions=(sheet,))], eye.signs).grades
+    assert grades["foveal_whitening"].category == "none"
+    assert grades["macular_whitening"].value == pytest.approx(16 - 1.44, rel=0.02)
+    assert grades["superior_whitening"].value == pytest.approx(9 / 4, rel=0.05)
+
+
+@pytest.mark.parametrize("disc", [{"disc_x": 150.0}, NO_DISC])
+def test_an_inverted_picture_has_its_quadrants_turned(disc):
+    turned = replace(entry([spot(400, 700), spot(700, 400)], **disc), inverted=True)
+    lesions = assess_eye([turned], None, RULE).charts[0].lesions
+    assert [lesion.quadrant for lesion in lesions] == ["superior", "temporal"]
