@@ -24,9 +24,8 @@ def normalize(backend: Backend, pixels: NDArray[np.uint8], mask: NDArray[np.uint
 
     The surround is painted `BACKGROUND`, so no later filter can pull it into the retina.
     """
-    planes = np.stack(cv2.split(pixels))
-    gain, offset = correction(pixels, mask)
-    return flatten(backend, *map(backend.upload, (planes, mask, gain, offset, BACKGROUND)))
+    maps = np.stack(correction(pixels, mask))
+    return flatten(backend, *map(backend.send, (pixels, mask, maps, BACKGROUND)))
 
 
 def correction(

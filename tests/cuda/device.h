@@ -2,6 +2,8 @@
 // It includes nothing, because each kernel is compiled on its own.
 #define __global__
 #define __device__
+#define __shared__ static
+#define __launch_bounds__(threads)
 #define __forceinline__ inline __attribute__((always_inline))
 #define CUDART_INF __builtin_inf()
 #define CUDART_INF_F __builtin_inff()
@@ -58,6 +60,14 @@ template <int i> INLINE ptrdiff_t get(const ptrdiff_t* shape) { return shape[i];
 }
 
 template <int> struct Dim {};
+
+template <class T, int size> struct Shared {
+  T data[size];
+  __forceinline__ T& operator[](int i) {
+    if (i < 0 || i >= size) out_of_bounds(i, size);
+    return ++accesses, data[i];
+  }
+};
 
 // Unlike CuPy's, it checks every index along every axis, and counts each use of an element.
 template <class T, int ndim, bool, bool small> struct CArray {

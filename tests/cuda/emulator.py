@@ -10,6 +10,8 @@ from pathlib import Path
 import numpy as np
 from platformdirs import user_cache_path
 
+from mrgpu_kernels.runtime.cuda_source import FOLD
+
 HERE = Path(__file__).parent
 CACHE = user_cache_path("mrgpu", appauthor=False) / "emulator"
 FLAGS = ["-std=c++17", "-O1", "-shared", "-fPIC", "-fno-math-errno", "-U_FORTIFY_SOURCE"]
@@ -56,7 +58,8 @@ def launcher(source):
     """
     launch, depth = scheduler().launch, ctypes.c_longlong.in_dll(scheduler(), "depth")
     entry = f'extern "C" void entry(void** at) {{ call({source.name}, at); }}'
-    library = ctypes.PyDLL(build(f"{(HERE / 'device.h').read_text()}\n{source.code}\n{entry}"))
+    parts = (HERE / "device.h").read_text(), FOLD, source.code, entry
+    library = ctypes.PyDLL(build("\n".join(parts)))
 
     def run(blocks, threads, arguments):
         packed = [pack(argument) for argument in arguments]

@@ -5,6 +5,14 @@ import pytest
 
 pytest.importorskip("cupy", reason="needs a CUDA extra, though no GPU")
 
+from mrgpu_kernels.runtime.collectives import (
+    lane_max,
+    lane_min,
+    lane_sum,
+    own_part,
+    sum_before,
+    wide_rows,
+)
 from mrgpu_kernels.runtime.cuda_source import translate
 from mrgpu_kernels.runtime.language import (
     any_lane,
@@ -79,6 +87,39 @@ def _reverse(start, stop, waits, shift, scratch, out):
 def _ratio(start, stop, values, out):
     for i in items(start, stop):
         out[i] = f32(values[i] / values[0])
+
+
+@kernel
+def _summarize(start, stop, values, running, out):
+    for y in wide_rows(start, stop):
+        first, end = own_part(values.shape[1])
+        total, least, most = i32(0), i32(99), i32(-99)
+        for x in range(first, end):
+            total += values[y, x]
+            least, most = min(least, values[y, x]), max(most, values[y, x])
+        so_far = sum_before(total)
+        for x in range(first, end):
+            so_far += values[y, x]
+            running[y, x] = so_far
+        out[y, 0], out[y, 1], out[y, 2] = lane_sum(total), lane_min(least), lane_max(most)
+
+
+@pytest.mark.parametrize("shape", [(2, 1), (2, 1000), (2, 3001), (9, 50)])
+def test_lanes_reduce_and_scan_together(backend, shape):
+    values = np.random.default_rng(0).integers(-90, 90, shape, np.int32)
+    running, out = backend.empty(shape, np.int32), backend.empty((shape[0], 3), np.int32)
+    backend.run(_summarize, shape[0], backend.upload(values), running, out)
+    np.testing.assert_array_equal(backend.download(running), values.cumsum(axis=1))
+    expected = [values.sum(axis=1), values.min(axis=1), values.max(axis=1)]
+    np.testing.assert_array_equal(backend.download(out).T, expected)
+
+
+def test_serial_depth_is_the_accesses_of_the_busiest_lane(emulated_backend):
+    gpu = emulated_backend()
+    gpu.all_lanes = True
+    gpu.run(_rows_with_a_nonzero, 30, gpu.zeros((30, 1000), np.int32), gpu.empty(30, np.int32))
+    # Of 256 lanes, the leader reads four pixels and writes the answer.
+    assert gpu.gpu.counts["serial_depth"] == 5
 
 
 @pytest.mark.parametrize(("dtype", "largest"), [(np.int32, 1 << 20), (np.int64, 1 << 50)])

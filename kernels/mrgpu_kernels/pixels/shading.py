@@ -3,25 +3,22 @@
 import numpy as np
 
 from mrgpu_kernels.pixels.color import to_byte
-from mrgpu_kernels.pixels.resample import enlarge
+from mrgpu_kernels.pixels.resample import between, mix, widen
 from mrgpu_kernels.runtime.backend import Backend
-from mrgpu_kernels.runtime.language import Array, f32, kernel, lanes, rows
+from mrgpu_kernels.runtime.language import Array, at, f32, i32, kernel, lanes, rows
 
 
-def flatten(
-    backend: Backend, planes: Array, mask: Array, gain: Array, offset: Array, fill: Array
-) -> Array:
-    """`planes * gain + offset` inside the mask and `fill` outside it, as uint8.
+def flatten(backend: Backend, pixels: Array, mask: Array, maps: Array, fill: Array) -> Array:
+    """uint8 (3, height, width): `pixels * gain + offset` inside the mask and `fill` outside it.
 
-    `planes` is uint8 (channels, height, width). `gain` and `offset` are float32 of a size smaller
-    by a whole factor, and `fill` holds one float32 for each channel.
+    `pixels` is uint8 (height, width, 3). `maps` is float32 (2, 3, ...): the gains and the offsets,
+    at a size smaller by a whole factor. `fill` holds one float32 for each channel.
     """
-    channels, height, _ = planes.shape
-    factor = height // gain.shape[1]
-    out = backend.empty(planes.shape, np.uint8)
-    for c in range(channels):
-        maps = enlarge(backend, gain[c], factor), enlarge(backend, offset[c], factor)
-        backend.run(_flatten, height, planes[c], mask, *maps, fill, c, out[c])
+    height, width = mask.shape
+    factor = height // maps.shape[2]
+    wide, out = widen(backend, maps, factor, width), backend.empty((3, height, width), np.uint8)
+    lines = pixels.reshape(height, 3 * width)
+    backend.run(_flatten, height, lines, mask, wide[0], wide[1], np.float32(1 / factor), fill, out)
     return out
 
 
@@ -29,17 +26,23 @@ def flatten(
 def _flatten(
     start: int,
     stop: int,
-    plane: Array,
+    lines: Array,
     mask: Array,
-    gain: Array,
-    offset: Array,
+    gains: Array,
+    offsets: Array,
+    step: float,
     fill: Array,
-    channel: int,
     out: Array,
 ) -> None:
-    outside = fill[channel]
     for y in rows(start, stop):
-        for x in lanes(plane.shape[1]):
-            inside = f32(plane[y, x]) * gain[y, x] + offset[y, x]
-            value = inside if mask[y, x] != 0 else outside
-            out[y, x] = to_byte(value)
+        above, below, down = between(y, step, i32(gains.shape[1]))
+        for x in lanes(mask.shape[1]):
+            red, green, blue = lines[y, at(3 * x)], lines[y, at(3 * x + 1)], lines[y, at(3 * x + 2)]
+            out[0, y, x], out[1, y, x], out[2, y, x] = red, green, blue
+        for c in range(3):
+            outside, line = fill[c], out[c, y]
+            for x in lanes(mask.shape[1]):
+                gain = mix(gains[c, at(above), x], gains[c, at(below), x], down)
+                offset = mix(offsets[c, at(above), x], offsets[c, at(below), x], down)
+                inside = f32(line[x]) * gain + offset
+                line[x] = to_byte(inside if mask[y, x] != 0 else outside)

@@ -23,8 +23,6 @@ from mrgpu_kernels.runtime.language import Array, Kernel
 MEMORY_SHARE = 0.85
 """Of the memory that no other process holds. Compiled code and cuBLAS need some of the rest."""
 
-# Threads in a block. A few rows need many lanes each to fill a GPU; many rows are short ones.
-_FEW_ROWS, _WIDE_BLOCK, _NARROW_BLOCK = 2048, 256, 64
 # Allocations that bypass CuPy's pool fail with these statuses, not with a MemoryError.
 _OUT_OF_MEMORY = ("cudaErrorMemoryAllocation", "CUDA_ERROR_OUT_OF_MEMORY", "ALLOC_FAILED")
 _Result = TypeVar("_Result")
@@ -50,7 +48,7 @@ class CudaBackend(Backend):
         # The pool keeps freed memory for the stream that used it, so streams must be used again.
         self._idle_streams: list[Any] = []
         self._compiling = threading.Lock()
-        self._loaded: dict[tuple[Kernel, tuple[Parameter, ...]], tuple[Any, bool]] = {}
+        self._loaded: dict[tuple[Kernel, tuple[Parameter, ...]], tuple[Any, Source]] = {}
         self._pool = self._arrays.cuda.MemoryPool()
         self._renew_budget()
         self._admission = Admission(self.release_memory)
@@ -65,10 +63,9 @@ class CudaBackend(Backend):
                 with self._compiling:
                     if key not in self._loaded:
                         source = translate(*key)
-                        self._loaded[key] = self._load(source), source.by_rows
-            launch, by_rows = self._loaded[key]
-            threads = _WIDE_BLOCK if by_rows and count <= _FEW_ROWS else _NARROW_BLOCK
-            blocks = int(count if by_rows else -(-count // threads))
+                        self._loaded[key] = self._load(source), source
+            launch, source = self._loaded[key]
+            blocks, threads = source.grid(count)
             launch((blocks,), (threads,), (np.int32(0), np.int32(count), *values))
 
     def upload(self, array: NDArray[Any]) -> Array:

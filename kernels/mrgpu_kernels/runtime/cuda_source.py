@@ -20,15 +20,41 @@ from cupyx.jit import _compile, _cuda_types
 from cupyx.jit._internal_types import BuiltinFunc, Constant, Data, Range
 from numba.extending import is_jitted
 
-from mrgpu_kernels.runtime import language
+from mrgpu_kernels.runtime import collectives, language
 from mrgpu_kernels.runtime.language import Kernel
 
-HEADERS = "#include <cupy/carray.cuh>\n#include <cupy/math_constants.h>\n"
+# Combines the values of the first `count` lanes: each sixteen among themselves, and then those.
+FOLD = """
+template <class T, class Combine>
+__device__ __forceinline__ T fold(T value, T result, int count, Combine combine) {
+  __shared__ Shared<T, 1024> values;
+  __shared__ Shared<T, 64> groups;
+  const int lane = threadIdx.x;
+  values[lane] = value;
+  __syncthreads();
+  if (lane % 16 == 0) {
+    for (int i = lane + 1; i < min(lane + 16, (int)blockDim.x); ++i)
+      value = combine(value, values[i]);
+    groups[lane / 16] = value;
+  }
+  for (int i = count / 16 * 16; i < count; ++i) result = combine(result, values[i]);
+  __syncthreads();
+  for (int i = 0; i < count / 16; ++i) result = combine(result, groups[i]);
+  return result;
+}
+"""
+HEADERS = f"""
+#include <cupy/carray.cuh>
+#include <cupy/math_constants.h>
+template <class T, int size> using Shared = T[size];
+{FOLD}"""
 OPTIONS = ("-DCUPY_JIT_MODE", "-DNDEBUG", "--std=c++17")
 
 Parameter = tuple[np.dtype[Any], int, bool]
 """A dtype, the number of dimensions (0 for a scalar), and whether byte offsets fit in 32 bits."""
 
+# Threads in a block. A few rows need many lanes each to fill a GPU; many rows are short ones.
+_FEW_ROWS, _NARROW_BLOCK, _BLOCK_OF_FEW, _WIDEST_BLOCK = 2048, 64, 256, 1024
 _INT = _cuda_types.int32
 _LANE, _LANES, _BLOCK, _BLOCKS = (
     f"(int){name}.x" for name in ("threadIdx", "blockDim", "blockIdx", "gridDim")
@@ -45,6 +71,14 @@ class Source:
     name: str
     code: str
     by_rows: bool
+    wide: bool = False
+
+    def grid(self, count: int) -> tuple[int, int]:
+        """The blocks, and the threads in each, for `count` jobs."""
+        if not self.by_rows:
+            return -(-int(count) // _NARROW_BLOCK), _NARROW_BLOCK
+        usual = _BLOCK_OF_FEW if count <= _FEW_ROWS else _NARROW_BLOCK
+        return int(count), _WIDEST_BLOCK if self.wide else usual
 
 
 @cache
@@ -55,8 +89,12 @@ def translate(kernel: Kernel, parameters: tuple[Parameter, ...]) -> Source:
         for dtype, ndim, small in parameters
     ]
     generated, name = _compile.Generated(), f"mrgpu{kernel.name}"
-    _define(kernel.function, name, 'extern "C" __global__', [_INT, _INT, *types], generated)
-    return Source(name, "\n".join(generated.codes), "rows" in kernel.function.__code__.co_names)
+    words = kernel.function.__code__.co_names
+    wide = "wide_rows" in words
+    # The bound holds the compiler to the registers that so large a block leaves each thread.
+    attributes = 'extern "C" __global__' + wide * f" __launch_bounds__({_WIDEST_BLOCK})"
+    _define(kernel.function, name, attributes, [_INT, _INT, *types], generated)
+    return Source(name, "\n".join(generated.codes), wide or "rows" in words, wide)
 
 
 def load(source: Source) -> Callable[..., None]:
@@ -88,7 +126,7 @@ def _define(function: Any, name: str, attributes: str, types: list[Any], generat
 
 def _meaning(value: Any) -> Any:
     for word, meaning in _DIALECT.items():
-        if value is getattr(language, word):
+        if value is _WORDS[word]:
             return meaning
     return _Builtin(partial(_call, value.py_func)) if is_jitted(value) else value
 
@@ -154,7 +192,28 @@ def _atomic(function: str) -> _Builtin:
     return _Builtin(call)
 
 
+def _fold(combined: str, start: str, count: str = _LANES) -> _Builtin:
+    """`combined` joins `a` and `b`, and `start` is a value that changes no result."""
+
+    def call(scope: Any, argument: Any) -> Any:
+        value = Data.init(argument, scope)
+        kind = value.ctype
+        combine = f"[]({kind} a, {kind} b) {{ return ({kind})({combined}); }}"
+        body = f"return fold<{kind}>(own, {start}, {count}, {combine});"
+        return Data(f"[]({kind} own) {{ {body} }}({value.code})", kind)
+
+    return _Builtin(call)
+
+
+_WORDS = vars(language) | vars(collectives)
 _DIALECT = {
+    "lane": _expression(_LANE, _INT),
+    "lane_count": _expression(_LANES, _INT),
+    "lane_sum": _fold("a + b", "0"),
+    "lane_min": _fold("min(a, b)", "own"),
+    "lane_max": _fold("max(a, b)", "own"),
+    "sum_before": _fold("a + b", "0", _LANE),
+    "lane_raise": _atomic("atomicMax"),
     "at": _Builtin(lambda _scope, index: index),
     "lanes": _shared_range(_LANE, _LANES),
     "barrier": _expression("__syncthreads()", _cuda_types.void),
@@ -169,9 +228,10 @@ _DIALECT = {
     "atomic_max": _atomic("atomicMax"),
     **{name: getattr(cupy, name) for name in ("floor", "sqrt", "exp", "log")},
 }
-# On the CPU these three are one object, so only their names tell them apart.
+# On the CPU these four are one object, so only their names tell them apart.
 _LOOPS = {
     "range": _Builtin(_range),
     "rows": _shared_range(_BLOCK, _BLOCKS),
+    "wide_rows": _shared_range(_BLOCK, _BLOCKS),
     "items": _shared_range(f"{_BLOCK} * {_LANES} + {_LANE}", f"{_BLOCKS} * {_LANES}"),
 }

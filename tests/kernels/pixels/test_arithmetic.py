@@ -15,9 +15,10 @@ from mrgpu_kernels.pixels.arithmetic import (
 )
 
 
-def test_weighted_sum_adds_the_bias_once(backend):
-    planes = np.random.default_rng(0).normal(size=(3, 5, 40)).astype(np.float32)
-    weights = [0.5, -2, 3]
+@pytest.mark.parametrize("count", [1, 3, 4, 5, 9])
+def test_weighted_sum_adds_the_bias_once(backend, count):
+    planes = np.random.default_rng(0).normal(size=(count, 5, 40)).astype(np.float32)
+    weights = np.linspace(-2, 3, count).tolist()
     found = weighted_sum(backend, [backend.upload(plane) for plane in planes], weights, 7)
     expected = np.tensordot(weights, planes, 1) + 7
     np.testing.assert_allclose(backend.download(found), expected, atol=1e-5)
@@ -31,7 +32,7 @@ def test_standardize_centers_each_plane(backend):
 
 
 def test_logistic_is_scipys_inside_the_mask_even_at_extremes(backend):
-    logits = np.float32([[-1e4, -90, *np.linspace(-20, 20, 41), 90, 1e4]] * 2)
+    logits = np.float32([[-1e4, -90, *np.linspace(-85, 85, 999), 90, 1e4]] * 2)
     mask = np.uint8([[1], [0]]).repeat(logits.shape[1], axis=1)
     found = backend.download(logistic(backend, backend.upload(logits), backend.upload(mask)))
     np.testing.assert_allclose(found, expit(logits) * mask, rtol=1e-5, atol=1e-30)
@@ -63,6 +64,13 @@ def test_rising_and_falling_ramps_agree_with_interpolation(backend, roots):
     expected = floats[0].clip(0, 1) * (1 - floats[1]).clip(0, 1)
     expected *= np.interp(levels, (40, 140), (0, 1))
     np.testing.assert_allclose(backend.download(product), expected ** (0.5**roots), atol=1e-6)
+
+
+@pytest.mark.parametrize("count", [1, 4, 5, 8])
+def test_any_number_of_ramps_are_multiplied_before_the_root_is_taken(backend, count):
+    planes = np.random.default_rng(0).random((count, 3, 70), np.float32)
+    product = multiply(backend, [Ramp(backend.upload(plane)) for plane in planes], 1)
+    np.testing.assert_allclose(backend.download(product), planes.prod(axis=0) ** 0.5, rtol=1e-5)
 
 
 def test_copying_overwrites_only_the_given_planes(backend):

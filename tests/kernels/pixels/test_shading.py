@@ -12,7 +12,7 @@ def test_flatten_applies_enlarged_maps_inside_the_mask_and_fills_outside(backend
     offset = rng.uniform(-150, 20, (3, 2, 5)).astype(np.float32)
     fill = np.float32([160, 96, 56])
 
-    arrays = map(backend.upload, (planes, mask, gain, offset, fill))
+    arrays = map(backend.upload, (planes.transpose(1, 2, 0), mask, np.stack([gain, offset]), fill))
     found = backend.download(flatten(backend, *arrays))
 
     gain, offset = (np.stack([cv2.resize(m, (40, 16)) for m in maps]) for maps in (gain, offset))
