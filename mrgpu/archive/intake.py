@@ -19,10 +19,12 @@ from filelock import FileLock
 
 from mrgpu.archive.files import stamp_of, text_of
 from mrgpu.archive.ledger import Ledger
-from mrgpu.archive.listing import Candidate, Listing, is_photograph
+from mrgpu.archive.listing import Candidate, Listing
 from mrgpu.core.files import digest_of
 from mrgpu.errors import LedgerError, MrgpuError
-from mrgpu.io import dicom
+from mrgpu.io import formats
+from mrgpu.io.formats import is_photograph
+from mrgpu.io.subject import Subject, read_subject
 
 _log = logging.getLogger(__name__)
 _UNLISTED = "file NOT IN (SELECT file FROM listed)"
@@ -88,7 +90,7 @@ class _Intake:
             execute(
                 "UPDATE photographs SET status = NULL, size = ?, stamp = ?, "
                 "(dicom_patient, dicom_eye, dicom_camera, dicom_day) = (?, ?, ?, ?) WHERE file = ?",
-                [size, stamp, *astuple(self._subject(file)), key],
+                [size, stamp, *astuple(self._subject(file))[:4], key],
             )
 
     def _is_replaced(self, file: Path) -> bool:
@@ -98,12 +100,12 @@ class _Intake:
             return bool(earlier) and digest_of(file) != earlier
         return False
 
-    def _subject(self, file: Path) -> dicom.Subject:
+    def _subject(self, file: Path) -> Subject:
         try:
-            is_dicom = file.is_file() and dicom.is_dicom(file)
+            is_dicom = file.is_file() and formats.is_dicom(file)
         except OSError:
             is_dicom = False
-        return dicom.read_subject(file, self._key) if is_dicom else dicom.Subject()
+        return read_subject(file, self._key) if is_dicom else Subject()
 
     @cached_property
     def _key(self) -> bytes:

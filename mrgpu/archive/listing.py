@@ -1,27 +1,17 @@
 """Finding the files that a command names, and whose eyes they show."""
 
 import os
-import re
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import astuple, dataclass
 from pathlib import Path
-
-from PIL import Image
 
 from mrgpu.archive.ledger import has_ledger
 from mrgpu.archive.pattern import PathPattern
 from mrgpu.core.identity import Identity
 from mrgpu.errors import MrgpuError
-from mrgpu.io import dicom
-from mrgpu.io.images import FORMATS
 from mrgpu.io.manifest import Row, read_manifest
 
-# Formats that cannot be decoded are here too: such a photograph gets an error, not silence.
-_PHOTOGRAPH = re.compile(
-    r"\.(arw|avif|bmp|cr[23]|dcm|dicom|dng|hei[cf]|jpe?g|jxl|nef|png|ppm|tiff?|webp)", re.IGNORECASE
-)
 OWN_FOLDERS = ("maps", "report", "training")
 """Where mrgpu writes pictures beside a ledger. They are never taken for photographs."""
 
@@ -66,25 +56,6 @@ class Listing:
         matched = self.pattern.match(candidate.path.absolute())
         pairs = zip(astuple(candidate.identity), astuple(matched), strict=True)
         return Identity(*(listed or found for listed, found in pairs))
-
-
-def is_photograph(file: Path) -> bool:
-    """By its suffix or, as DICOM files often have none, by its first bytes."""
-    if file.name.startswith("._"):  # macOS's notes on the file of the same name
-        return False
-    named_so = bool(_PHOTOGRAPH.fullmatch(file.suffix))
-    if not file.is_file():
-        return named_so
-    try:
-        if dicom.is_dicom(file):
-            return not dicom.is_document(file)
-    except OSError:
-        return True  # Nothing rules it out, and its row will say why it cannot be read.
-    if named_so:
-        return True
-    with suppress(Exception), Image.open(file, formats=FORMATS):  # Other files fail in many ways.
-        return True
-    return False
 
 
 def _named(path: Path, identity: Identity = Identity()) -> Candidate:  # noqa: B008 (frozen)

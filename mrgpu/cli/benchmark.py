@@ -41,7 +41,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 def find_photographs(inputs: Sequence[Path]) -> list[Path]:
     """What `screen` would find in `inputs`. With none, the demo's photograph."""
-    from mrgpu.archive.listing import Listing, is_photograph
+    from mrgpu.archive.listing import Listing
     from mrgpu.core.samples import RETINA
+    from mrgpu.io.formats import is_photograph
 
     return sorted(found.path for found in Listing(inputs or [RETINA]) if is_photograph(found.file))

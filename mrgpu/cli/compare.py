@@ -55,7 +55,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _photographs(given: Path) -> list[Path]:
-    from mrgpu.archive.listing import Listing, is_photograph
+    from mrgpu.archive.listing import Listing
+    from mrgpu.io.formats import is_photograph
 
     files = [each.path for each in Listing([given]) if each.named or is_photograph(each.file)]
     if not files:

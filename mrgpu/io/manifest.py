@@ -4,43 +4,64 @@ import logging
 import os
 import re
 import unicodedata
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
-from mrgpu.core.identity import UNKNOWN_WORDS, Identity, date_orders, parse_eye, parse_visit
+from mrgpu.core.identity import UNKNOWN_WORDS, date_orders, parse_eye, parse_visit
 from mrgpu.errors import ManifestError
-from mrgpu.io.spreadsheet import line_error, read_table
+from mrgpu.io.identifiers import lookalikes, patient_id, spelling_key, tidy
+from mrgpu.io.spreadsheet import Cells, column_name, line_error, read_table
+
+ROLES = ("image", "patient", "eye", "visit", "time", "camera", "field_degrees", "inverted")
 
 _log = logging.getLogger(__name__)
-_IDENTITY = tuple(field.name for field in fields(Identity))
 _OTHER_NAMES = {
-    "patient": r"(patient|subject|participant)_?(id|no\.?|number|code)?",
+    "patient": r"(patient|subject|participant)[_.]?(id|no\.?|number|code)?",
     "eye": r"laterality|side",
-    "visit": r"(visit_|exam_)?date|visit_(id|no\.?|number)",
+    "visit": r"((visit|exam)[_.]?)?date|visit[_.]?(id|no\.?|number)",
+    "field_degrees": r"field_of_view",
 }
 # A failed formula, or a long number that Excel rounded. Different patients would share it.
-_MANGLED = re.compile(r"#(DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!|#+)|\d[.,]?\d*[Ee]\+\d+")
+_MANGLED = re.compile(r"#(DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|#+)|\d[.,]?\d*[Ee]\+\d+")
+_DEGREES = re.compile(r"(\d+(?:[.,]\d+)?) ?(?:°|º|deg|degrees)?", re.IGNORECASE)
+_YES_OR_NO = {
+    **dict.fromkeys(("1", "1.0", "yes", "y", "true", "inverted"), True),
+    **dict.fromkeys(("0", "0.0", "no", "n", "false", "upright"), False),
+    "": None,
+}
 _SHOWN = 20  # problems in one message
 
 
 @dataclass(frozen=True)
 class Row:
-    """`eye` is "left" or "right", and a `visit` that is a date is in ISO form. Unknown is empty.
+    """`eye` is "left" or "right", and a `visit` that is a date is in ISO form. Unknown is empty,
+    or None.
 
-    `cells` has every column, by its standard name: in lower case, with underscores for spaces.
+    `cells` has every column, under its role or else its `column_name`. `kept` has the columns that
+    the caller asked to keep, by `column_name`.
     """
 
     manifest: Path
     line: int
-    image: Path
+    file: Path | None
     patient: str
     eye: str
     visit: str
     camera: str
+    field_degrees: float | None
+    inverted: bool | None
+    kept: Mapping[str, str]
     cells: Mapping[str, str]
+
+    @property
+    def image(self) -> Path:
+        """`file`, which only a table of eyes or patients can lack."""
+        if self.file is None:
+            raise self.error("the image cell is empty")
+        return self.file
 
     def path(self, column: str) -> Path | None:
         """The file that a cell names, or None if the cell is empty or the column absent."""
@@ -52,32 +73,60 @@ class Row:
         return line_error(self.manifest, self.line, problem)
 
 
-def read_manifest(path: str | os.PathLike[str], labels: Collection[str] = ()) -> list[Row]:
-    """Files need not exist. Columns that are neither the usual ones nor among the caller's
-    `labels` are named in the log, since a misspelt one would else be lost in silence."""
+def read_manifest(
+    path: str | os.PathLike[str],
+    labels: Collection[str] = (),
+    *,
+    columns: Mapping[str, str] | None = None,
+    keep: Sequence[str] = (),
+    needs_image: bool = True,
+    problems: list[ManifestError] | None = None,
+) -> list[Row]:
+    """The rows that name a photograph. The files need not exist.
+
+    `labels` are the other columns that the caller reads. `columns` gives the heading for any of
+    `ROLES` or `labels`, or "" to use no column for it. `keep` has the headings for `Row.kept`.
+    Without `needs_image`, a row may be about an eye or a patient, and the eye "both" is unknown.
+    All bad rows are raised as one `ManifestError`, or added to `problems` if that is given.
+    """
     path = Path(path)
-    if not (records := read_table(path)):
-        raise ManifestError(f"{path} lists no photographs")
-    names = _standard_names(path, records[0][1])
-    records = [(line, dict(zip(names, cells.values(), strict=True))) for line, cells in records]
-    orders = date_orders(cells.get("visit", "") for _, cells in records)
-    rows, problems = [], []
-    for line, cells in records:
-        try:
-            rows.append(_row(path, line, cells, orders))
-        except ValueError as error:
-            problems.append(line_error(path, line, str(error)))
-    refuse(problems)
-    if unused := [name for name in names if name not in ("image", *_IDENTITY, *labels)]:
+    chosen = _chosen(columns or {}, labels)
+    table = _find_table(path, chosen, ("image",) if needs_image else ("image", "patient"))
+    headings = list(table[0][1])
+    kept = {column_name(heading): _heading(path, heading, headings) for heading in keep}
+    names = _roles(path, headings, chosen)
+    used = [name for name in names if name in (*ROLES, *labels)]
+    if unused := [h for h in headings if h not in (*map(names.get, used), *kept)]:
         _log.warning("these columns of %s are not used: %s", path, ", ".join(unused))
-    for name in ("patient", "visit"):  # People leave a cell empty to mean "as above".
-        lines = [row.line for row in rows if not getattr(row, name)]
-        if 0 < len(lines) < len(rows):
-            _log.warning(
-                "%s, line %d: the %s is unknown, not that of the line above (%d such lines in all)",
-                *(path, lines[0], name, len(lines)),
-            )
-    return rows
+
+    found: list[ManifestError] = []
+    readable, skipped = [], []
+    for line, original in table:
+        cells = original.renamed(names)
+        try:
+            if needs_image and not cells["image"]:
+                skipped.append(line)
+            else:
+                texts = {name: cells[name] for name in used}
+                readable.append((line, texts, dict(original.renamed(kept)), cells))
+        except ManifestError as error:
+            found.append(error)
+    orders = date_orders(tidy(texts.get("visit", "")) for _, texts, *_ in readable)
+    rows = []
+    for line, texts, extra, cells in readable:
+        try:
+            rows.append(_row(path, line, texts, extra, cells, orders, needs_image))
+        except ValueError as error:
+            found.append(line_error(path, line, str(error)))
+    found += _lookalike_patients(rows)
+    if problems is None:
+        refuse(found)
+    else:
+        problems += found
+    if not rows and not found:
+        raise ManifestError(f"{path} lists no photographs")
+    _warn_of_gaps(path, rows, skipped)
+    return _in_one_spelling(rows)
 
 
 def refuse(problems: Sequence[ManifestError]) -> None:
@@ -87,34 +136,147 @@ def refuse(problems: Sequence[ManifestError]) -> None:
         raise ManifestError("\n".join([*map(str, problems[:_SHOWN]), *more]))
 
 
-def _standard_names(path: Path, columns: Collection[str]) -> list[str]:
-    renamed = {}
-    for name, pattern in _OTHER_NAMES.items():
-        if name not in columns and (found := [c for c in columns if re.fullmatch(pattern, c)]):
+def _chosen(columns: Mapping[str, str], labels: Collection[str]) -> dict[str, str]:
+    chosen = {column_name(role): heading for role, heading in columns.items()}
+    for role, heading in chosen.items():
+        if role not in (*ROLES, *labels):
+            known = ", ".join((*ROLES, *labels))
+            raise ManifestError(f"no column has the role {role!r}: the roles are {known}")
+        if role == "image" and not heading:
+            raise ManifestError("the role 'image' needs a heading")
+    return chosen
+
+
+def _find_table(
+    path: Path, chosen: Mapping[str, str], keys: Sequence[str]
+) -> list[tuple[int, Cells]]:
+    patterns = (
+        re.escape(column_name(chosen[role])) if chosen.get(role) else _OTHER_NAMES.get(role, role)
+        for role in keys
+    )
+    if (table := read_table(path, "|".join(patterns))) is None:
+        wanted = " or ".join(repr(chosen.get(role) or role) for role in keys)
+        raise ManifestError(
+            f"{path} has no column named {wanted}: so name the one that holds the files, "
+            "or give --column image=HEADING"
+        )
+    if not table:
+        raise ManifestError(f"{path} lists no photographs")
+    return table
+
+
+def _heading(path: Path, wanted: str, headings: Collection[str]) -> str:
+    if (name := column_name(wanted)) not in headings:
+        found = ", ".join(headings)
+        hint = ". Save it as 'CSV UTF-8'" * ("\N{REPLACEMENT CHARACTER}" in found)
+        raise ManifestError(f"{path} has no column named {wanted!r}: it has {found}{hint}")
+    return name
+
+
+def _roles(path: Path, headings: Sequence[str], chosen: Mapping[str, str]) -> dict[str, str]:
+    """The heading for each role. A column with no role goes by its own heading."""
+    roles = {role: _heading(path, name, headings) for role, name in chosen.items() if name}
+    free = [name for name in headings if name not in (*roles.values(), *chosen)]
+    for role, pattern in _OTHER_NAMES.items():
+        found = [name for name in free if re.fullmatch(pattern, name)]
+        if found and role not in (*chosen, *free):
             if len(found) > 1:
                 raise ManifestError(
-                    f"{path} has the columns {found[0]!r} and {found[1]!r}: name one {name!r}"
+                    f"{path} has the columns {found[0]!r} and {found[1]!r}: name one {role!r}, "
+                    f"or give --column {role}={found[0]}"
                 )
-            renamed[found[0]] = name
-    return [renamed.get(column, column) for column in columns]
+            roles[role] = found[0]
+    names = roles | {name: name for name in free if name not in roles.values()}
+    return dict(sorted(names.items(), key=lambda pair: headings.index(pair[1])))
 
 
 def _row(
-    path: Path, line: int, cells: dict[str, str], orders: Mapping[str, Collection[str]]
+    path: Path,
+    line: int,
+    texts: Mapping[str, str],
+    kept: Mapping[str, str],
+    cells: Cells,
+    orders: Mapping[str, Collection[str]],
+    needs_image: bool,
 ) -> Row:
-    if not cells["image"]:
-        raise ValueError("the image cell is empty")
-    patient, eye, visit, camera = (_plain(cells.get(name, "")) for name in _IDENTITY)
-    if label := next(filter(_MANGLED.fullmatch, (patient, visit)), None):
+    said = {role: _plain(texts.get(role, "")) for role in ROLES}
+    if label := next(filter(_MANGLED.fullmatch, (said["patient"], said["visit"])), None):
         raise ValueError(f"a spreadsheet left {label!r} for a label: store it as text")
-    eye, visit = parse_eye(eye), parse_visit(visit, orders)
-    return Row(path, line, _resolve(path, cells["image"]), patient, eye, visit, camera, cells)
+    if said["inverted"].casefold() not in _YES_OR_NO:
+        raise ValueError(f"inverted is {said['inverted']!r}: write yes or no")
+    both_eyes = not needs_image and said["eye"].casefold() in ("both", "both eyes", "ou")
+    return Row(
+        manifest=path,
+        line=line,
+        file=_resolve(path, texts["image"]) if texts.get("image") else None,
+        patient=patient_id(said["patient"]),
+        eye="" if both_eyes else parse_eye(said["eye"]),
+        visit=_at_time(parse_visit(said["visit"], orders), said["time"]),
+        camera=said["camera"],
+        field_degrees=_degrees(said["field_degrees"]),
+        inverted=_YES_OR_NO[said["inverted"].casefold()],
+        kept=kept,
+        cells=cells,
+    )
 
 
 def _plain(label: str) -> str:
-    """Labels that look alike must be alike, or one patient would become two."""
-    label = " ".join(unicodedata.normalize("NFC", label).split())
+    label = tidy(label)
     return "" if label.casefold() in UNKNOWN_WORDS else label
+
+
+def _at_time(visit: str, time: str) -> str:
+    """A date with its time of day. A `time` column that holds anything else changes nothing."""
+    if time and re.fullmatch(r"\d{4}-\d\d-\d\d", visit):
+        moment = parse_visit(f"{visit} {time}")
+        return moment if re.fullmatch(rf"{visit} \d\d:\d\d(:\d\d)?", moment) else visit
+    return visit
+
+
+def _degrees(text: str) -> float | None:
+    if not text:
+        return None
+    number = _DEGREES.fullmatch(text)
+    if number and 10 <= (degrees := float(number[1].replace(",", "."))) <= 200:
+        return degrees
+    raise ValueError(f"field_degrees must be from 10 to 200, got {text!r}")
+
+
+def _lookalike_patients(rows: Sequence[Row]) -> Iterator[ManifestError]:
+    first = {row.patient: row for row in reversed(rows)}
+    for earlier, later in lookalikes(row.patient for row in rows):
+        yield first[later].error(
+            f"the patient {later!r} looks like {earlier!r} on line {first[earlier].line}: "
+            "write one patient's ID in one way, and give two patients clearly different IDs"
+        )
+
+
+def _in_one_spelling(rows: Sequence[Row]) -> list[Row]:
+    """`Day 1` and `day 1` are one visit, written as it first was. So it is with cameras."""
+    visits = {spelling_key(row.visit): row.visit for row in reversed(rows)}
+    cameras = {spelling_key(row.camera): row.camera for row in reversed(rows)}
+    return [
+        replace(
+            row, visit=visits[spelling_key(row.visit)], camera=cameras[spelling_key(row.camera)]
+        )
+        for row in rows
+    ]
+
+
+def _warn_of_gaps(path: Path, rows: Sequence[Row], skipped: Sequence[int]) -> None:
+    def warn(lines: Sequence[int], problem: str) -> None:
+        if lines:
+            _log.warning(
+                "%s, line %d: %s (%d such lines in all)", path, lines[0], problem, len(lines)
+            )
+
+    warn(skipped, "the image cell is empty, so the line is skipped")
+    dummies = [row.line for row in rows if not row.patient and row.cells.get("patient")]
+    warn(dummies, "the patient ID is a placeholder, which groups nothing")
+    for name in ("patient", "visit"):  # People leave a cell empty to mean "as above".
+        if any(getattr(row, name) for row in rows):
+            empty = [row.line for row in rows if not row.cells[name]]
+            warn(empty, f"the {name} is unknown, not that of the line above")
 
 
 def _resolve(manifest: Path, cell: str) -> Path:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mrgpu.errors import UngradableError
-from mrgpu.io.images import Source, read_photograph
+from mrgpu.io.images import Photograph, Source, read_photograph
 from mrgpu.retina.field import Field, find_field
 
 FIELD_PIXELS = 1200
@@ -77,17 +77,25 @@ class Frame:
 
 @dataclass(frozen=True)
 class View:
-    """A photograph in its working frame: uint8 RGB `pixels`, and a 0/1 `mask` of the field."""
+    """A photograph in its working frame: uint8 RGB `pixels`, and a 0/1 `mask` of the field.
+
+    `field_degrees` is the field of view that the caller or the file stated, if either did.
+    """
 
     pixels: NDArray[np.uint8]
     mask: NDArray[np.uint8]
     frame: Frame
+    field_degrees: float | None = None
 
 
 def read_view(source: Source, field_degrees: float | None = None) -> View:
-    """Decode a photograph and bring its field, `field_degrees` across, to the working scale."""
-    across = FIELD_PIXELS * (field_degrees or FIELD_DEGREES) / FIELD_DEGREES
-    photograph = read_photograph(source, enough=round(0.8 * across))
+    """Decode a photograph and bring its field to the working scale.
+
+    The field is `field_degrees` across, or else as its DICOM header says, or else the usual.
+    """
+    photograph = decode(source, field_degrees)
+    field_degrees = field_degrees or photograph.field_degrees
+    across = _across(field_degrees)
     field = find_field(photograph.pixels)
     width = photograph.shape[1]
     if field.diameter * width < _MIN_FIELD_PIXELS:
@@ -97,9 +105,19 @@ def read_view(source: Source, field_degrees: float | None = None) -> View:
         )
     decoded_width = photograph.pixels.shape[1]
     if decoded_width < width and field.diameter * decoded_width < across:
-        photograph = read_photograph(source)  # Wide padding made the reduced copy too coarse.
+        photograph = read_photograph(photograph)  # Wide padding made the reduced copy too coarse.
     frame = _frame_around(field, photograph.shape, across)
-    return View(frame.resample(photograph.pixels), _working_mask(field, frame), frame)
+    pixels, mask = frame.resample(photograph.pixels), _working_mask(field, frame)
+    return View(pixels, mask, frame, field_degrees)
+
+
+def decode(source: Source, field_degrees: float | None = None) -> Photograph:
+    """The first step of `read_view`, which takes the result as its source."""
+    return read_photograph(source, enough=round(0.8 * _across(field_degrees)))
+
+
+def _across(field_degrees: float | None) -> float:
+    return FIELD_PIXELS * (field_degrees or FIELD_DEGREES) / FIELD_DEGREES
 
 
 def _frame_around(field: Field, shape: tuple[int, int], across: float) -> Frame:
