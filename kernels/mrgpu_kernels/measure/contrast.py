@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from mrgpu_kernels.filters.gaussian import above_and_below, blur_along, blur_radius, half_gaussian
-from mrgpu_kernels.measure.regions import group, outlines, write_three_means
+from mrgpu_kernels.measure.regions import group, outlines, write_means
 from mrgpu_kernels.runtime.backend import Backend
 from mrgpu_kernels.runtime.language import (
     Array,
@@ -54,7 +54,7 @@ def write_contrasts(
             backend.run(
                 _contrast, height, planes[plane], *three, columns, counts, *scratch, contrasts
             )
-            write_three_means(backend, regions, contrasts, out, column)
+            write_means(backend, regions, contrasts, out, column)
             column += _TOGETHER
 
 

@@ -1,32 +1,30 @@
 """Reductions over labelled regions. Sums are integers, so no result depends on thread order."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
+from mrgpu_kernels.morphology.runs import SEGMENT, ends_of_runs, next_run, segments
 from mrgpu_kernels.runtime.backend import Backend
+from mrgpu_kernels.runtime.collectives import lane_sum
 from mrgpu_kernels.runtime.language import (
     Array,
     at,
     atomic_add,
-    barrier,
     f32,
     floor,
     helper,
     i32,
     i64,
     kernel,
-    lane_add,
     lanes,
     leader,
-    lowest_bit,
     rows,
 )
 
 STEPS = 1024
 """Values are rounded to this many steps a unit before they are summed."""
-
-_SEGMENT = 64  # pixels of a row in which one lane looks for runs, a bit for each
 
 
 @dataclass(frozen=True)
@@ -42,14 +40,15 @@ class Regions:
 
 
 def group(backend: Backend, labels: Array, count: int) -> Regions:
-    """Collect the pixels of labels 1 to `count`."""
+    """Collect the pixels of labels 1 to `count`. Higher labels are left out."""
     height, width = labels.shape
     pixels = backend.empty(height * width, np.int32)
+    runs = backend.empty((height, segments(width)), np.int64)
     sizes = backend.zeros(count + 2, np.int32)
-    backend.run(_place_runs, height, labels, 1, sizes, pixels)
+    backend.run(_place_runs, height, labels, 1, runs, sizes, pixels)
     # Each region's cursor starts where the one before it ends, and stops at its own end.
     cursors = backend.cumsum(sizes)
-    backend.run(_place_runs, height, labels, 0, cursors, pixels)
+    backend.run(_place_runs, height, labels, 0, runs, cursors, pixels)
     return Regions(cursors[: count + 1], pixels)
 
 
@@ -60,20 +59,13 @@ def outlines(backend: Backend, labels: Array) -> Array:
     return out
 
 
-def write_means(backend: Backend, regions: Regions, plane: Array, out: Array, column: int) -> None:
-    """Set `out[r, column]` to the mean of the float32 plane over region r."""
-    sums = backend.empty(regions.count, np.int64)
-    flat = plane.reshape(-1)
-    backend.run(_mean, regions.count, regions.ends, regions.pixels, flat, sums, out, column)
+def write_means(backend: Backend, regions: Regions, planes: Array, out: Array, column: int) -> None:
+    """From `column` on, set `out[r]` to the mean over region r of each float32 plane.
 
-
-def write_three_means(
-    backend: Backend, regions: Regions, planes: Array, out: Array, column: int
-) -> None:
-    """`write_means` for three planes and columns, in one walk over the pixels."""
-    sums = backend.empty((regions.count, 3), np.int64)
-    flat = planes.reshape(3, -1)
-    backend.run(_three_means, regions.count, regions.ends, regions.pixels, flat, sums, out, column)
+    `planes` is (..., height, width), or one flat plane.
+    """
+    flat = planes.reshape(math.prod(planes.shape[:-2]), -1)
+    backend.run(_means, regions.count, regions.ends, regions.pixels, flat, out, column)
 
 
 def paint(backend: Backend, labels: Array, values: Array) -> Array:
@@ -83,30 +75,22 @@ def paint(backend: Backend, labels: Array, values: Array) -> Array:
     return out
 
 
-@helper
-def _ends_of_runs(line: Array, first: int, end: int, width: int) -> int:
-    """A mask of the pixels in `line[first:end]` that differ from the next, and of the last."""
-    mask = i64(1) << i64(end - first - 1)
-    for k in range(i64(min(end, width - 1) - first)):
-        mask |= i64(line[at(first + k)] != line[at(first + k + 1)]) << k
-    return mask
-
-
 @kernel
 def _place_runs(
-    start: int, stop: int, labels: Array, counting: int, cursors: Array, pixels: Array
+    start: int, stop: int, labels: Array, counting: int, runs: Array, cursors: Array, pixels: Array
 ) -> None:
     """One atomic for each run of equal labels, not for each pixel."""
-    width = i32(labels.shape[1])
+    width, count = i32(labels.shape[1]), i32(cursors.shape[0]) - 2
     for y in rows(start, stop):
-        for segment in lanes((width + _SEGMENT - 1) // _SEGMENT):
-            first, end = i32(segment * _SEGMENT), i32(min((segment + 1) * _SEGMENT, width))
-            lasts = _ends_of_runs(labels[y], first, end, width)
-            while lasts != 0:
-                after = i32(segment * _SEGMENT + lowest_bit(lasts) + 1)
-                lasts &= lasts - 1
-                if labels[y, at(first)] != 0:
-                    slot = atomic_add(cursors, labels[y, at(first)] + counting, after - first)
+        for segment in lanes(runs.shape[1]):
+            if counting != 0:
+                runs[y, segment] = ends_of_runs(labels[y], segment)
+            first, ends = i32(segment * SEGMENT), runs[y, segment]
+            while ends != 0:
+                after, ends = next_run(ends, segment)
+                number = labels[y, at(first)]
+                if number != 0 and number <= count:
+                    slot = atomic_add(cursors, number + counting, after - first)
                     if counting == 0:
                         for k in range(after - first):
                             pixels[at(slot + k)] = y * width + first + k
@@ -134,59 +118,40 @@ def in_steps(value: float) -> int:
 
 
 @helper
-def _write_mean(total: int, size: int, sums: Array, index: int, row: Array, column: int) -> None:
-    """Add up every lane's `total` in `sums[index]`."""
+def mean_of_steps(total: int, size: int) -> float:
+    return f32(f32(total) / (f32(STEPS) * f32(max(size, 1))))
+
+
+@helper
+def _write_mean(own: int, size: int, row: Array, column: int) -> None:
+    total = lane_sum(own) if size > 0 else i64(0)
     if leader():
-        sums[index] = i64(0)
-    barrier()
-    if total != 0:  # Most lanes of a small region have nothing to add.
-        lane_add(sums, index, total)
-    barrier()
-    if leader():
-        row[column] = f32(sums[index]) / (f32(STEPS) * f32(max(size, 1)))
+        row[column] = mean_of_steps(total, size)
 
 
 @kernel
-def _mean(
-    start: int,
-    stop: int,
-    ends: Array,
-    pixels: Array,
-    plane: Array,
-    sums: Array,
-    out: Array,
-    column: int,
+def _means(
+    start: int, stop: int, ends: Array, pixels: Array, planes: Array, out: Array, column: int
 ) -> None:
+    count = i32(planes.shape[0])
     for r in rows(start, stop):
         first, size = ends[r], ends[r + 1] - ends[r]
-        total = i64(0)
-        for k in lanes(size):
-            total += in_steps(plane[at(pixels[at(first + k)])])
-        _write_mean(total, size, sums, r, out[r], column)
-
-
-@kernel
-def _three_means(
-    start: int,
-    stop: int,
-    ends: Array,
-    pixels: Array,
-    planes: Array,
-    sums: Array,
-    out: Array,
-    column: int,
-) -> None:
-    for r in rows(start, stop):
-        first, size = ends[r], ends[r + 1] - ends[r]
-        one, two, three = i64(0), i64(0), i64(0)
-        for k in lanes(size):
-            pixel = at(pixels[at(first + k)])
-            one += in_steps(planes[0, pixel])
-            two += in_steps(planes[1, pixel])
-            three += in_steps(planes[2, pixel])
-        _write_mean(one, size, sums[r], 0, out[r], column)
-        _write_mean(two, size, sums[r], 1, out[r], column + 1)
-        _write_mean(three, size, sums[r], 2, out[r], column + 2)
+        # Three planes share each walk over the pixels.
+        for c in range(0, count - 2, 3):
+            one, two, three = i64(0), i64(0), i64(0)
+            for k in lanes(size):
+                pixel = at(pixels[at(first + k)])
+                one += in_steps(planes[c, pixel])
+                two += in_steps(planes[c + 1, pixel])
+                three += in_steps(planes[c + 2, pixel])
+            _write_mean(one, size, out[r], column + c)
+            _write_mean(two, size, out[r], column + c + 1)
+            _write_mean(three, size, out[r], column + c + 2)
+        for c in range(count - count % 3, count):
+            one = i64(0)
+            for k in lanes(size):
+                one += in_steps(planes[c, at(pixels[at(first + k)])])
+            _write_mean(one, size, out[r], column + c)
 
 
 @kernel

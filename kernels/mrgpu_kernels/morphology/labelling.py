@@ -1,19 +1,23 @@
-"""Connected components by a lock-free union-find (Komura, Comput Phys Commun 194:54, 2015)."""
+"""Connected components by a lock-free union-find (Komura, Comput Phys Commun 194:54, 2015).
+
+It joins runs, not pixels. Each pixel of a run points at the run's first, and each of those at an
+earlier one, or at itself if it is the root of its region.
+"""
 
 import numpy as np
 
+from mrgpu_kernels.morphology.runs import SEGMENT, ends_of_runs, next_run, segments
 from mrgpu_kernels.runtime.backend import Backend
+from mrgpu_kernels.runtime.collectives import lane, lane_count, own_part, sum_before
 from mrgpu_kernels.runtime.language import (
     Array,
     at,
     atomic_min,
+    barrier,
     helper,
     i32,
-    items,
     kernel,
-    lane_add,
     lanes,
-    leader,
     rows,
 )
 
@@ -23,24 +27,30 @@ def label(backend: Backend, image: Array) -> tuple[Array, int]:
 
     Numbers are int32, from 1, in the raster order of each region's first pixel.
     """
+    labels, count = label_on_device(backend, image)
+    return labels, int(backend.download(count)[0])  # Host synchronization.
+
+
+def label_on_device(backend: Backend, image: Array) -> tuple[Array, Array]:
+    """As `label`, without waiting: the count stays on the device, in an int32 array of one."""
     height, width = image.shape
     parent = backend.empty(height * width, np.int32)
+    runs = backend.empty((height, segments(width)), np.int64)
     roots = backend.empty(height, np.int32)
-    labels = backend.zeros(image.shape, np.int32)
-    backend.run(_start, height, image, parent, roots)
-    backend.run(_join, height, image, parent)
-    backend.run(_count_roots, height, image, parent, roots)
+    labels = backend.empty(image.shape, np.int32)
+    backend.run(_start, height, image, runs, parent)
+    backend.run(_join, height, image, runs, parent)
+    backend.run(_rank_roots, height, image, runs, parent, roots)
     totals = backend.cumsum(roots)
-    backend.run(_number_roots, height, image, parent, roots, totals, labels)
-    backend.run(_copy_from_roots, height, image, parent, labels.reshape(-1))
-    return labels, int(backend.download(totals)[-1])  # Host synchronization.
+    backend.run(_number, height, image, runs, parent, totals, labels)
+    return labels, totals[height - 1 :]
 
 
 @helper
 def _root(parent: Array, pixel: int) -> int:
-    root = i32(pixel)
-    while parent[at(root)] != root:
-        root = parent[at(root)]
+    root, above = i32(pixel), parent[at(pixel)]
+    while above != root:
+        root, above = above, parent[at(above)]
     return root
 
 
@@ -54,72 +64,99 @@ def _unite(parent: Array, first: int, second: int) -> None:
         if previous == high:
             break
         a, b = _root(parent, previous), _root(parent, low)
-    atomic_min(parent, first, min(a, b))
+    if a != first:
+        atomic_min(parent, first, min(a, b))
 
 
 @kernel
-def _start(start: int, stop: int, image: Array, parent: Array, roots: Array) -> None:
-    width = i32(image.shape[1])
+def _start(start: int, stop: int, image: Array, runs: Array, parent: Array) -> None:
     for y in rows(start, stop):
-        if leader():
-            roots[y] = 0
-        for x in lanes(width):
-            parent[at(y * width + x)] = y * width + x
-
-
-@kernel
-def _join(start: int, stop: int, image: Array, parent: Array) -> None:
-    width = i32(image.shape[1])
-    for y in rows(start, stop):
-        for x in lanes(width):
-            value = image[y, x]
-            if value != 0:
-                pixel = y * width + x
-                # A pixel above already touches the other three earlier neighbors.
-                if y > 0 and image[y - 1, x] == value:
-                    _unite(parent, pixel, pixel - width)
-                    continue
-                if x > 0 and image[y, x - 1] == value:
-                    _unite(parent, pixel, pixel - 1)
-                elif x > 0 and y > 0 and image[y - 1, x - 1] == value:
-                    _unite(parent, pixel, pixel - width - 1)
-                if x + 1 < width and y > 0 and image[y - 1, x + 1] == value:
-                    _unite(parent, pixel, pixel - width + 1)
+        line, origin = image[y], y * i32(image.shape[1])
+        for segment in lanes(runs.shape[1]):
+            first, ends = i32(segment * SEGMENT), ends_of_runs(line, segment)
+            runs[y, segment] = ends
+            while ends != 0:
+                after, ends = next_run(ends, segment)
+                if line[at(first)] != 0:
+                    for k in range(after - first):
+                        parent[at(origin + first + k)] = origin + first
+                first = after
 
 
 @helper
-def _is_root(image: Array, parent: Array, y: int, x: int) -> int:
-    pixel = y * i32(image.shape[1]) + x
-    return i32(i32(image[y, x] != 0) & i32(parent[at(pixel)] == pixel))
+def _join_run(image: Array, parent: Array, y: int, first: int, after: int) -> None:
+    """Unite a run with the one that it continues, and with each that it touches above."""
+    width, value = i32(image.shape[1]), image[y, at(first)]
+    if first > 0 and image[y, at(first - 1)] == value:
+        _unite(parent, i32(y * width + first), i32(y * width + first - 1))
+    if y > 0:
+        touched = False
+        for x in range(max(first - 1, 0), min(after + 1, width)):
+            touches = image[at(y - 1), at(x)] == value
+            if touches and not touched:
+                _unite(parent, i32(y * width + first), i32((y - 1) * width + x))
+            touched = touches
 
 
 @kernel
-def _count_roots(start: int, stop: int, image: Array, parent: Array, roots: Array) -> None:
+def _join(start: int, stop: int, image: Array, runs: Array, parent: Array) -> None:
     for y in rows(start, stop):
-        found = i32(0)
-        for x in lanes(image.shape[1]):
-            found += _is_root(image, parent, y, x)
-        lane_add(roots, y, found)
+        for segment in lanes(runs.shape[1]):
+            first, ends = i32(segment * SEGMENT), runs[y, segment]
+            while ends != 0:
+                after, ends = next_run(ends, segment)
+                if image[y, at(first)] != 0:
+                    _join_run(image, parent, y, first, after)
+                first = after
+
+
+@helper
+def _count_roots(image: Array, runs: Array, parent: Array, y: int, before: int) -> int:
+    """Of this lane's part of the row. Unless `before` is negative, each gets minus its rank."""
+    origin, found = y * i32(image.shape[1]), i32(0)
+    first_segment, end_segment = own_part(runs.shape[1])
+    for segment in range(first_segment, end_segment):
+        first, ends = i32(segment * SEGMENT), runs[y, segment]
+        while ends != 0:
+            if image[y, at(first)] != 0 and parent[at(origin + first)] == origin + first:
+                found = i32(found + 1)
+                if before >= 0:
+                    parent[at(origin + first)] = -(before + found)
+            first, ends = next_run(ends, segment)
+    return found
 
 
 @kernel
-def _number_roots(
-    start: int, stop: int, image: Array, parent: Array, roots: Array, totals: Array, labels: Array
+def _rank_roots(
+    start: int, stop: int, image: Array, runs: Array, parent: Array, roots: Array
 ) -> None:
-    for y in items(start, stop):
-        number = totals[y] - roots[y]
-        x = i32(0)
-        while number < totals[y]:
-            if _is_root(image, parent, y, x):
-                number += 1
-                labels[y, x] = number
-            x += 1
+    for y in rows(start, stop):
+        found = _count_roots(image, runs, parent, y, i32(-1))
+        before = sum_before(found)
+        if found > 0:
+            _count_roots(image, runs, parent, y, before)
+        if lane() == lane_count() - 1:
+            roots[y] = before + found
 
 
 @kernel
-def _copy_from_roots(start: int, stop: int, image: Array, parent: Array, labels: Array) -> None:
+def _number(
+    start: int, stop: int, image: Array, runs: Array, parent: Array, totals: Array, labels: Array
+) -> None:
     width = i32(image.shape[1])
     for y in rows(start, stop):
         for x in lanes(width):
-            if image[y, x] != 0:
-                labels[at(y * width + x)] = labels[at(_root(parent, y * width + x))]
+            labels[y, x] = 0
+        barrier()
+        for segment in lanes(runs.shape[1]):
+            first, ends = i32(segment * SEGMENT), runs[y, segment]
+            while ends != 0:
+                after, ends = next_run(ends, segment)
+                if image[y, at(first)] != 0:
+                    root, above = i32(y * width + first), parent[at(y * width + first)]
+                    while above >= 0:
+                        root, above = above, parent[at(above)]
+                    earlier = totals[at(root // width - 1)] if root >= width else i32(0)
+                    for k in range(after - first):
+                        labels[y, at(first + k)] = earlier - above
+                first = after

@@ -3,7 +3,20 @@
 from mrgpu_kernels.morphology.labelling import label
 from mrgpu_kernels.morphology.reconstruction import open_and_invert, peaks
 from mrgpu_kernels.runtime.backend import Backend
-from mrgpu_kernels.runtime.language import Array, at, f32, helper, i32, kernel, lanes, rows, u8
+from mrgpu_kernels.runtime.language import (
+    Array,
+    at,
+    barrier,
+    f32,
+    helper,
+    i32,
+    kernel,
+    lanes,
+    leader,
+    rows,
+    u8,
+    workspace,
+)
 
 
 def find_markers(
@@ -18,10 +31,12 @@ def find_markers(
     """
     lines = image.shape[0]
     smooth = open_and_invert(backend, open_and_invert(backend, image))
-    kinds = peaks(backend, smooth, height)
+    kinds = peaks(backend, smooth, height, max(image.shape) // 6)  # Levels cross the flat surround.
     backend.run(_clear_of_foreground, lines, kinds, level, mask, smooth)
     distance = backend.distance_transform(smooth)
-    backend.run(_add_background, lines, distance, spacing, kinds)
+    backend.run(
+        _add_background, lines, distance, spacing, smooth, kinds
+    )  # `smooth` is now scratch.
     return label(backend, kinds)
 
 
@@ -52,15 +67,30 @@ def _is_farthest(distance: Array, y: int, x: int, reach: int) -> bool:
     return True
 
 
+@helper
+def _may_be_farthest(distance: Array, y: int, x: int, left: int, right: int, spacing: int) -> int:
+    """A cheap test that vectorizes: few pixels are even as far as their eight neighbors."""
+    above, line = distance[at(max(y - 1, 0))], distance[y]
+    below = distance[at(min(y + 1, i32(distance.shape[0]) - 1))]
+    corners = max(above[at(left)], above[at(right)], below[at(left)], below[at(right)])
+    sides = max(above[at(x)], below[at(x)], line[at(left)], line[at(right)])
+    least = max(_squared(max(corners, sides)), i32((spacing * spacing + 3) >> 2))
+    return u8(_squared(line[at(x)]) >= least)
+
+
 @kernel
-def _add_background(start: int, stop: int, distance: Array, spacing: int, kinds: Array) -> None:
-    last_y, last_x = i32(distance.shape[0]) - 1, i32(distance.shape[1]) - 1
+def _add_background(
+    start: int, stop: int, distance: Array, spacing: int, all_hopes: Array, kinds: Array
+) -> None:
+    last = i32(distance.shape[1]) - 1
     for y in rows(start, stop):
-        above, line, below = distance[max(y - 1, 0)], distance[y], distance[min(y + 1, last_y)]
-        for x in lanes(last_x + 1):
-            # Cheap tests first: few pixels are even as far as their four neighbors.
-            beside = max(line[at(max(x - 1, 0))], line[at(min(x + 1, last_x))])
-            own = _squared(line[x])
-            least = max(_squared(max(above[x], below[x], beside)), (spacing * spacing + 3) >> 2)
-            if own >= least and _is_farthest(distance, y, x, spacing):
+        hopes = all_hopes[workspace(start, y)]
+        for x in lanes(last - 1):
+            hopes[at(x + 1)] = _may_be_farthest(distance, y, x + 1, x, x + 2, spacing)
+        if leader():
+            hopes[0] = _may_be_farthest(distance, y, 0, 0, min(1, last), spacing)
+            hopes[last] = _may_be_farthest(distance, y, last, max(last - 1, 0), last, spacing)
+        barrier()
+        for x in lanes(last + 1):
+            if hopes[x] != 0 and _is_farthest(distance, y, x, spacing):
                 kinds[y, x] = u8(2)

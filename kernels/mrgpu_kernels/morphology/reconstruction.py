@@ -1,45 +1,53 @@
 """Greyscale reconstruction of uint8 planes (Vincent, IEEE TIP 2(2):176, 1993), 8-connected.
 
-Reconstruction has one fixed point, so sweeps may run in any order, and may race: a stale read
-only delays a rise until the next round.
+Reconstruction has one fixed point, so tiles may reach theirs in any order. Each works on a copy of
+itself and of the ring around it, and asks for a neighbor's next turn if a pixel of that ring rose.
+After a few rounds over all tiles at once, one worker finishes what is left, so the host never has
+to ask whether anything is.
 """
 
 import numpy as np
 
 from mrgpu_kernels.runtime.backend import Backend
+from mrgpu_kernels.runtime.collectives import lane, lane_count, wide_rows
 from mrgpu_kernels.runtime.language import (
     Array,
     any_lane,
     at,
+    barrier,
     helper,
     i32,
-    items,
     kernel,
+    lane_add,
     lanes,
     leader,
     rows,
     u8,
+    workspace,
 )
 
-_BAND = 128  # rows that one worker sweeps down and up
-_SPAN = 64
-_ROUNDS_PER_CHECK = 4
+_WIDTH, _HEIGHT = 32, 26  # of a tile
+# The copy is flat, so that a step is one loop. Zeros part its rows, and lie before and after it.
+_STRIDE = _WIDTH + 4
+_SIZE = -(-_STRIDE * (_HEIGHT + 2) // 64) * 64
+_MARGIN = 64 * (_STRIDE // 64 + 1)
 
 
-def reconstruct(backend: Backend, seed: Array, limit: Array) -> Array:
-    """Dilate `seed` under `limit` until nothing changes. `seed` is overwritten and returned."""
-    height = limit.shape[0]
-    # The round in which each row last rose. Rows that have come to rest cost nothing.
-    changed = backend.zeros(height, np.int32)
-    turn = -1
-    while True:
-        for _ in range(_ROUNDS_PER_CHECK):
-            turn += 1
-            # Across goes first: it is far cheaper, and leaves less to carry along.
-            backend.run(_sweep_across, -(-height // _BAND), seed, limit, changed, turn)
-            backend.run(_sweep_along, height, seed, limit, changed, turn)
-        if backend.download(changed).max() < turn:  # Host synchronization.
-            return seed
+def reconstruct(backend: Backend, seed: Array, limit: Array, reach: int = 64) -> Array:
+    """Dilate `seed` under `limit` until nothing changes. `seed` is overwritten and returned.
+
+    `reach`, the pixels that levels commonly travel, changes only the speed on a GPU.
+    """
+    height, width = limit.shape
+    down, across = -(-height // _HEIGHT), -(-width // _WIDTH)
+    due = backend.zeros((down, across), np.int32)  # the last round that each tile is wanted in
+    copies = backend.empty((down * across, 3, _SIZE + 2 * _MARGIN), np.uint8)
+    rounds = 1 + reach // _WIDTH
+    for turn in range(rounds):
+        backend.run(_settle_tiles, down * across, seed, limit, due, turn, copies)
+    queue = backend.empty(down * across + 1, np.int32)
+    backend.run(_settle_rest, 1, seed, limit, due, rounds, copies[0], queue)
+    return seed
 
 
 def open_and_invert(backend: Backend, image: Array) -> Array:
@@ -49,92 +57,143 @@ def open_and_invert(backend: Backend, image: Array) -> Array:
     """
     eroded = backend.empty(image.shape, np.uint8)
     backend.run(_erode, image.shape[0], image, eroded)
-    opened = reconstruct(backend, eroded, image)
+    opened = reconstruct(backend, eroded, image, max(image.shape) // 16)
     backend.run(_invert, image.shape[0], opened)
     return opened
 
 
-def peaks(backend: Backend, image: Array, height: int) -> Array:
+def peaks(backend: Backend, image: Array, height: int, reach: int = 64) -> Array:
     """0/1 mask of the regional maxima that stand `height` or more above every way to higher ground.
 
-    A maximum lower than `height` is none.
+    A maximum lower than `height` is none. `reach` is that of `reconstruct`.
     """
     seed = backend.empty(image.shape, np.uint8)
     backend.run(_lower, image.shape[0], image, height, seed)
-    backend.run(_keep_full_domes, image.shape[0], image, height, reconstruct(backend, seed, image))
+    reconstruct(backend, seed, image, reach)
+    backend.run(_keep_full_domes, image.shape[0], image, height, seed)
     return seed
 
 
 @helper
-def _carry(line: Array, ceiling: Array, first: int, count: int, step: int) -> None:
-    """Carry levels along `count` pixels from `first`, to the right if `step` is 1, else left."""
-    # Carrying is serial, so a vectorized look first tells whether anything would rise.
-    rises = u8(0)
-    for i in range(count):
-        own = line[at(first + i)]
-        raised = max(own, min(line[at(first + i - step)], ceiling[at(first + i)]))
-        rises = u8(rises | (raised ^ own))
-    if rises != 0:
-        x = i32(first if step == 1 else first + count - 1)
-        level = line[at(x - step)]
-        for _ in range(count):
-            level = min(max(level, line[at(x)]), ceiling[at(x)])
-            line[at(x)] = level
-            x += step
-
-
-@kernel
-def _sweep_along(
-    start: int, stop: int, seed: Array, limit: Array, changed: Array, turn: int
-) -> None:
-    last = i32(seed.shape[1]) - 1
-    whole = last - last % _SPAN
-    for y in items(start, stop):
-        if changed[y] >= turn:
-            line, ceiling = seed[y], limit[y]
-            for x in range(0, whole, _SPAN):
-                _carry(line, ceiling, x + 1, _SPAN, 1)
-            _carry(line, ceiling, whole + 1, last - whole, 1)
-            _carry(line, ceiling, whole, last - whole, -1)
-            for x in range(whole - _SPAN, -1, -_SPAN):
-                _carry(line, ceiling, x, _SPAN, -1)
+def _copy(source: Array, first: int, target: Array, place: int, count: int) -> None:
+    """Copy `count` pixels of a row. Up to `_WIDTH` neighboring lanes share them."""
+    step = min(lane_count(), _WIDTH)
+    if count >= _WIDTH:  # A fixed length compiles to a few instructions.
+        for u in range(lane() % _WIDTH, _WIDTH, step):
+            target[at(place + u)] = source[at(first + u)]
+    else:
+        for u in range(lane() % _WIDTH, count, step):
+            target[at(place + u)] = source[at(first + u)]
 
 
 @helper
-def _rise_to(line: Array, ceiling: Array, x: int, level: int) -> int:
-    old = line[at(x)]
-    line[at(x)] = max(old, min(level, ceiling[at(x)]))
-    return u8(line[at(x)] ^ old)
+def _load(plane: Array, top: int, left: int, copy: Array) -> None:
+    height, width = i32(plane.shape[0]), i32(plane.shape[1])
+    first, end = max(top - 1, 0), min(top + _HEIGHT + 1, height)
+    for y in range(first + lane() // _WIDTH, end, max(lane_count() // _WIDTH, 1)):
+        line, place = plane[at(y)], _MARGIN + (y - top + 1) * _STRIDE + 1
+        _copy(line, left, copy, place, width - left)
+        if lane() % _WIDTH == 0:
+            if left > 0:
+                copy[at(place - 1)] = line[at(left - 1)]
+            if left + _WIDTH < width:
+                copy[at(place + _WIDTH)] = line[at(left + _WIDTH)]
 
 
 @helper
-def _spread(seed: Array, limit: Array, changed: Array, turn: int, source: int, y: int) -> None:
-    """Raise row `y` from the row next to it, if that one rose in this round or the last."""
-    if any_lane(changed[source] >= turn - 1):
-        near, line, ceiling = seed[source], seed[y], limit[y]
-        last = i32(seed.shape[1]) - 1
-        rose = u8(0)
-        for x in lanes(last - 1):
-            level = max(near[x], near[at(x + 1)], near[at(x + 2)])
-            rose = u8(rose | _rise_to(line, ceiling, x + 1, level))
-        if leader():
-            rose = u8(rose | _rise_to(line, ceiling, 0, max(near[0], near[min(1, last)])))
-            rose = u8(rose | _rise_to(line, ceiling, last, max(near[last], near[max(last - 1, 0)])))
-        if any_lane(rose):
-            changed[y] = turn
+def _highest_of_three(levels: Array, middle: int) -> int:
+    return u8(max(levels[at(middle - 1)], levels[at(middle)], levels[at(middle + 1)]))
+
+
+@helper
+def _step(levels: Array, ceiling: Array, out: Array) -> bool:
+    """One dilation under the ceiling, and whether it changed anything."""
+    rose = u8(0)
+    for k in lanes(_SIZE):
+        i = k + _MARGIN
+        own = levels[at(i)]
+        across = max(_highest_of_three(levels, i - _STRIDE), _highest_of_three(levels, i + _STRIDE))
+        level = max(own, min(max(across, levels[at(i - 1)], levels[at(i + 1)]), ceiling[at(i)]))
+        out[at(i)] = level
+        rose = u8(rose | (level ^ own))
+    return any_lane(rose)
+
+
+@helper
+def _wake(
+    seed: Array, levels: Array, top: int, left: int, v: int, u: int, due: Array, turn: int
+) -> None:
+    """Ask for the tile that holds this pixel of the ring, if the copy is ahead of it there."""
+    level, y, x = levels[at(_MARGIN + (v + 1) * _STRIDE + u + 1)], top + v, left + u
+    if level != 0 and level > seed[at(y), at(x)]:  # Beyond the frame, every level is 0.
+        due[at(y // _HEIGHT), at(x // _WIDTH)] = turn + 1
+
+
+@helper
+def _settle(seed: Array, limit: Array, due: Array, turn: int, tile: int, copies: Array) -> None:
+    top, left = i32(tile // due.shape[1] * _HEIGHT), i32(tile % due.shape[1] * _WIDTH)
+    levels, spare, ceiling = copies[0], copies[1], copies[2]
+    for k in lanes(_SIZE + 2 * _MARGIN):
+        levels[k], spare[k], ceiling[k] = u8(0), u8(0), u8(0)
+    barrier()
+    _load(seed, top, left, levels)
+    _load(limit, top, left, ceiling)
+    barrier()
+    if not _step(levels, ceiling, spare):
+        return
+    while _step(spare, ceiling, levels):
+        if not _step(levels, ceiling, spare):
+            break
+    end = min(top + _HEIGHT, i32(seed.shape[0]))
+    for y in range(top + lane() // _WIDTH, end, max(lane_count() // _WIDTH, 1)):
+        place = _MARGIN + (y - top + 1) * _STRIDE + 1
+        _copy(levels, place, seed[at(y)], left, i32(seed.shape[1]) - left)
+    for u in lanes(_WIDTH + 2):
+        _wake(seed, levels, top, left, i32(-1), i32(u - 1), due, turn)
+        _wake(seed, levels, top, left, i32(_HEIGHT), i32(u - 1), due, turn)
+    for v in lanes(_HEIGHT):
+        _wake(seed, levels, top, left, i32(v), i32(-1), due, turn)
+        _wake(seed, levels, top, left, i32(v), i32(_WIDTH), due, turn)
 
 
 @kernel
-def _sweep_across(
-    start: int, stop: int, seed: Array, limit: Array, changed: Array, turn: int
+def _settle_tiles(
+    start: int, stop: int, seed: Array, limit: Array, due: Array, turn: int, copies: Array
 ) -> None:
-    height = i32(seed.shape[0])
-    for band in rows(start, stop):
-        top, bottom = band * _BAND, min((band + 1) * _BAND, height)
-        for y in range(max(top, 1), bottom):
-            _spread(seed, limit, changed, turn, y - 1, y)
-        for y in range(min(bottom, height - 1) - 1, top - 1, -1):
-            _spread(seed, limit, changed, turn, y + 1, y)
+    across = i32(due.shape[1])
+    for tile in wide_rows(start, stop):
+        if any_lane(due[tile // across, tile % across] >= turn):
+            _settle(seed, limit, due, turn, tile, copies[workspace(start, tile)])
+
+
+@kernel
+def _settle_rest(
+    start: int,
+    stop: int,
+    seed: Array,
+    limit: Array,
+    due: Array,
+    turn: int,
+    copies: Array,
+    queue: Array,
+) -> None:
+    """More rounds, a tile at a time, until none is due. `queue` ends with its length."""
+    across, tiles = i32(due.shape[1]), i32(queue.shape[0]) - 1
+    for _ in wide_rows(start, stop):
+        waiting = i32(1)
+        while waiting > 0:
+            if leader():
+                queue[tiles] = 0
+            barrier()
+            for tile in lanes(tiles):
+                if due[tile // across, tile % across] >= turn:
+                    queue[lane_add(queue, tiles, 1)] = tile
+            barrier()
+            waiting = queue[tiles]
+            for k in range(waiting):
+                _settle(seed, limit, due, turn, queue[k], copies)
+                barrier()
+            turn += 1
 
 
 @kernel

@@ -7,16 +7,21 @@ from draining in raster order. Boruvka's rounds build the forest; the first is t
 
 A component is named by one of its pixels or, once it has reached a marker, by minus that label.
 Each segment of a row lists its edges that still join two components, with their ends' names.
+One worker takes the last rounds, when few edges are left, so the host never waits to count them.
 """
 
 import numpy as np
 
+from mrgpu_kernels.morphology.runs import SEGMENT, is_empty, segments
 from mrgpu_kernels.runtime.backend import Backend
+from mrgpu_kernels.runtime.collectives import lane, lane_count, wide_rows
 from mrgpu_kernels.runtime.language import (
     Array,
+    any_lane,
     at,
     atomic_add,
     atomic_min,
+    barrier,
     helper,
     i32,
     i64,
@@ -26,6 +31,7 @@ from mrgpu_kernels.runtime.language import (
     leader,
     lowest_bit,
     rows,
+    u8,
 )
 
 SCRAMBLE = 1327217885
@@ -33,30 +39,32 @@ SCRAMBLE = 1327217885
 
 _NO_EDGE = np.iinfo(np.int64).max
 _OUTSIDE = np.iinfo(np.int32).min + 1  # the name of what the mask leaves out
-_SEGMENT = 320  # pixels
-_BITS = 64
-_ROUNDS_PER_CHECK = 3  # A round with no edges left costs less than asking a GPU whether any are.
 
 
-def watershed(backend: Backend, relief: Array, markers: Array, mask: Array) -> Array:
-    """Grow int32 `markers` over the uint16 `relief`. Pixels that no marker can reach get 0."""
+def watershed(
+    backend: Backend, relief: Array, markers: Array, mask: Array, rounds: int = 0
+) -> Array:
+    """Grow int32 `markers` over the uint16 `relief`. Pixels that no marker can reach get 0.
+
+    All workers share the first `rounds`. That changes only the speed, and pays for a large mask.
+    """
     height, width = relief.shape
     link, best = backend.empty(height * width, np.int32), backend.empty(height * width, np.int64)
-    lists = 2 * height * -(-width // _SEGMENT)
+    used = backend.empty((height, segments(width)), np.uint8)  # whether a segment meets the mask
+    lists, taken = 2 * height * segments(width), backend.empty(1, np.int32)
     # The lists are packed together, so most of their room is never touched.
     firsts, counts = (backend.empty(lists, np.int32) for _ in range(2))
     ends = backend.empty((2 * height * width, 2), np.int32)
-    edges = ends, backend.empty(2 * height * width, np.int64), firsts, counts
-    backend.run(_descend, height, relief, markers, mask, link)
-    backend.run(_settle, height, width, link, best)
-    taken = backend.zeros(1, np.int32)
-    backend.run(_list_edges, lists, relief.reshape(-1), width, taken, *edges, link, best)
-    while backend.download(counts).any():  # Host synchronization.
-        for _ in range(_ROUNDS_PER_CHECK):
-            backend.run(_hook, lists, *edges, link, best)
-            backend.run(_offer, lists, *edges, link, best)
+    edges = ends, backend.empty(2 * height * width, np.int64), firsts, counts, link, best
+    backend.run(_descend, height, relief, markers, mask, used, taken, link)
+    backend.run(_settle, height, width, used, link, best)
+    backend.run(_list_edges, lists, relief.reshape(-1), width, used, taken, *edges)
+    for _ in range(rounds):
+        backend.run(_hook_all, lists, *edges)
+        backend.run(_offer_all, lists, *edges)
+    backend.run(_last_rounds, 1, *edges)
     labels = backend.empty(relief.shape, np.int32)
-    backend.run(_finish, height, link, labels)
+    backend.run(_finish, height, used, link, labels)
     return labels
 
 
@@ -112,16 +120,45 @@ def _downhill(
     return i32(target) if mask[at(y), at(x)] != 0 else i32(_OUTSIDE)
 
 
+@helper
+def _span(used: Array, y: int, width: int) -> tuple[int, int]:
+    """The first and the end of the columns that hold all of a row's used segments."""
+    first, end = i32(width), i32(0)
+    for segment in range(i32(used.shape[1])):
+        if used[y, segment] != 0:
+            first, end = (
+                min(first, i32(segment * SEGMENT)),
+                i32(min((segment + 1) * SEGMENT, width)),
+            )
+    return first, end
+
+
 @kernel
 def _descend(
-    start: int, stop: int, relief: Array, markers: Array, mask: Array, link: Array
+    start: int,
+    stop: int,
+    relief: Array,
+    markers: Array,
+    mask: Array,
+    used: Array,
+    taken: Array,
+    link: Array,
 ) -> None:
     width = i32(relief.shape[1])
     last = width - 1
     for y in rows(start, stop):
-        for x in lanes(width - 2):
-            link[at(y * width + x + 1)] = _downhill(relief, markers, mask, y, x + 1, x, x + 2)
+        for segment in lanes(used.shape[1]):
+            used[y, segment] = u8(not is_empty(mask[y], segment))
+        for x in lanes(width):
+            link[at(y * width + x)] = _OUTSIDE
+        barrier()
+        first, end = _span(used, y, width)
+        first, end = max(first, 1), min(end, last)
+        for k in lanes(end - first):
+            x = first + k
+            link[at(y * width + x)] = _downhill(relief, markers, mask, y, x, x - 1, x + 1)
         if leader():
+            taken[0] = 0
             link[y * width] = _downhill(relief, markers, mask, y, 0, 0, min(1, last))
             link[y * width + last] = _downhill(
                 relief, markers, mask, y, last, max(last - 1, 0), last
@@ -129,13 +166,16 @@ def _descend(
 
 
 @kernel
-def _settle(start: int, stop: int, width: int, link: Array, best: Array) -> None:
+def _settle(start: int, stop: int, width: int, used: Array, link: Array, best: Array) -> None:
     """Follow each pixel to a marker, or to the pair that point at each other."""
     for y in rows(start, stop):
-        for x in lanes(width):
-            pixel = i32(y * width + x)
-            here, name = pixel, _hop(link, pixel)
-            beyond = _hop(link, name)
+        first, end = _span(used, y, width)
+        for k in lanes(end - first):
+            pixel = i32(y * width + first + k)
+            name = link[at(pixel)]
+            if name < 0:
+                continue
+            here, beyond = pixel, link[at(name)]
             while beyond != name and beyond != here:
                 here, name = name, beyond
                 beyond = _hop(link, name)
@@ -188,6 +228,7 @@ def _list_edges(
     stop: int,
     relief: Array,
     width: int,
+    used: Array,
     taken: Array,
     ends: Array,
     ranks: Array,
@@ -197,30 +238,54 @@ def _list_edges(
     best: Array,
 ) -> None:
     """Each segment has two lists: of the edges to the right, and of those downward."""
-    per_row = (width + _SEGMENT - 1) // _SEGMENT
+    per_row = i32(used.shape[1])
     for job in items(start, stop):
-        down, y, left = job & 1, (job >> 1) // per_row, (job >> 1) % per_row * _SEGMENT
-        origin, step = y * width + left, 1 + down * (width - 1)
-        length = min(_SEGMENT, width - 1 + down - left, i32(link.shape[0]) - origin - step)
-        count = i32(0)
-        for k in range(i64(length)):
-            count = i32(count + _opens(link, origin + k, step))
-        first = atomic_add(taken, 0, count)
+        down, y, segment = job & 1, (job >> 1) // per_row, (job >> 1) % per_row
+        origin, step = y * width + segment * SEGMENT, 1 + down * (width - 1)
+        length = min(width - 1 + down - segment * SEGMENT, i32(link.shape[0]) - origin - step)
+        pending, count = i64(0), i32(0)
+        if used[y, segment] != 0:
+            for k in range(i64(min(length, SEGMENT))):
+                opens = _opens(link, origin + k, step)
+                pending, count = pending | (i64(opens) << k), i32(count + opens)
+        first = atomic_add(taken, 0, count) if count > 0 else i32(0)
         firsts[job], counts[job], place = first, count, first
-        for offset in range(0, length, _BITS):
-            pending = i64(0)
-            for k in range(i64(min(_BITS, length - offset))):
-                pending |= i64(_opens(link, origin + offset + k, step)) << k
-            while pending != 0:
-                p = origin + offset + lowest_bit(pending)
-                pending &= pending - 1
-                rank = _rank(relief[at(p)], relief[at(p + step)], 2 * p + down)
-                place = _keep(ends, ranks, place, link[at(p)], link[at(p + step)], rank)
+        while pending != 0:
+            p = origin + lowest_bit(pending)
+            pending &= pending - 1
+            rank = _rank(relief[at(p)], relief[at(p + step)], 2 * p + down)
+            place = _keep(ends, ranks, place, link[at(p)], link[at(p + step)], rank)
         _bid_all(ends, ranks, first, place, best)
 
 
+@helper
+def _offer(ends: Array, ranks: Array, first: int, count: int, link: Array, best: Array) -> int:
+    """Rename a list's ends after a round, drop the edges that have closed, and bid again."""
+    place = i32(first)
+    for i in range(first, first + count):
+        a, b = _find(link, ends[at(i), 0]), _find(link, ends[at(i), 1])
+        place = _keep(ends, ranks, place, a, b, ranks[at(i)])
+    _bid_all(ends, ranks, first, place, best)
+    return i32(place - first)
+
+
+@helper
+def _hook(ends: Array, ranks: Array, first: int, count: int, link: Array, best: Array) -> None:
+    """Join the components that chose an edge of this list to what lies across it."""
+    for i in range(first, first + count):
+        a, b, rank = ends[at(i), 0], ends[at(i), 1], ranks[at(i)]
+        low, high = min(a, b), max(a, b)
+        low_chose = i32(low >= 0) & i32(best[at(max(low, 0))] == rank)
+        if best[at(high)] == rank:
+            link[at(high)] = low
+            if low_chose:  # Both chose this edge, and `low` lives on to bid again.
+                best[at(low)] = _NO_EDGE
+        elif low_chose:
+            link[at(low)] = high
+
+
 @kernel
-def _offer(
+def _offer_all(
     start: int,
     stop: int,
     ends: Array,
@@ -230,18 +295,12 @@ def _offer(
     link: Array,
     best: Array,
 ) -> None:
-    """Rename the ends after a round, drop the edges that have closed, and bid again."""
     for job in items(start, stop):
-        first, place = firsts[job], firsts[job]
-        for i in range(first, first + counts[job]):
-            a, b = _find(link, ends[at(i), 0]), _find(link, ends[at(i), 1])
-            place = _keep(ends, ranks, place, a, b, ranks[at(i)])
-        counts[job] = place - first
-        _bid_all(ends, ranks, first, place, best)
+        counts[job] = _offer(ends, ranks, firsts[job], counts[job], link, best)
 
 
 @kernel
-def _hook(
+def _hook_all(
     start: int,
     stop: int,
     ends: Array,
@@ -252,26 +311,48 @@ def _hook(
     best: Array,
 ) -> None:
     for job in items(start, stop):
-        for i in range(firsts[job], firsts[job] + counts[job]):
-            a, b, rank = ends[at(i), 0], ends[at(i), 1], ranks[at(i)]
-            low, high = min(a, b), max(a, b)
-            low_chose = i32(low >= 0) & i32(best[at(max(low, 0))] == rank)
-            if best[at(high)] == rank:
-                link[at(high)] = low
-                if low_chose:  # Both chose this edge, and `low` lives on to bid again.
-                    best[at(low)] = _NO_EDGE
-            elif low_chose:
-                link[at(low)] = high
+        _hook(ends, ranks, firsts[job], counts[job], link, best)
 
 
 @kernel
-def _finish(start: int, stop: int, link: Array, labels: Array) -> None:
+def _last_rounds(
+    start: int,
+    stop: int,
+    ends: Array,
+    ranks: Array,
+    firsts: Array,
+    counts: Array,
+    link: Array,
+    best: Array,
+) -> None:
+    """Each lane keeps its lists that still hold edges at the front of its own places."""
+    for _ in wide_rows(start, stop):
+        end = i32(counts.shape[0])
+        while any_lane(end > lane()):
+            for job in lanes(end):
+                _hook(ends, ranks, firsts[job], counts[job], link, best)
+            barrier()
+            kept = lane()
+            for job in lanes(end):
+                first = firsts[job]
+                count = _offer(ends, ranks, first, counts[job], link, best)
+                firsts[kept], counts[kept] = first, count
+                kept = i32(kept + lane_count() * i32(count > 0))
+            end = kept
+
+
+@kernel
+def _finish(start: int, stop: int, used: Array, link: Array, labels: Array) -> None:
     width = i32(labels.shape[1])
     for y in rows(start, stop):
         for x in lanes(width):
-            basin = link[at(y * width + x)]
+            labels[y, x] = 0
+        barrier()
+        first, end = _span(used, y, width)
+        for k in lanes(end - first):
+            basin = link[at(y * width + first + k)]
             name = _hop(link, basin)
             if name >= 0:
                 name = _find(link, name)
                 link[at(basin)] = name  # A shortcut for the rest of the basin.
-            labels[y, x] = max(-name, 0) if name != _OUTSIDE else i32(0)
+            labels[y, at(first + k)] = max(-name, 0) if name != _OUTSIDE else i32(0)

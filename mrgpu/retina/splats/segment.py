@@ -50,5 +50,5 @@ def find_splats(
     """Split a normalized float32 plane along its strongest edges at any scale."""
     relief = multiscale_gradient(backend, plane, GRADIENT_SIGMAS)
     markers, count = splat_markers(backend, plane, mask, background, dark)
-    labels = watershed(backend, relief, markers, mask)
+    labels = watershed(backend, relief, markers, mask, rounds=2)
     return Splats(labels, group(backend, labels, count))

@@ -9,7 +9,6 @@ from mrgpu_kernels.measure.regions import (
     outlines,
     paint,
     write_means,
-    write_three_means,
 )
 
 COUNT = 7
@@ -51,12 +50,18 @@ def test_means_are_scipys_and_fill_only_their_column(backend, labels):
     np.testing.assert_allclose(backend.download(out), expected, atol=0.52 / STEPS)
 
 
-def test_three_means_are_those_of_each_plane(backend, labels):
-    values = np.random.default_rng(1).uniform(-255, 255, (3, *labels.shape)).astype(np.float32)
+def test_group_leaves_out_the_labels_beyond_its_count(backend, labels):
+    ends = backend.download(group(backend, backend.upload(labels), 2).ends)
+    assert np.diff(ends).tolist() == [np.sum(labels == 1), np.sum(labels == 2)]
+
+
+@pytest.mark.parametrize("count", [3, 8])
+def test_the_means_of_a_stack_are_those_of_each_plane(backend, labels, count):
+    values = np.random.default_rng(1).uniform(-255, 255, (count, *labels.shape)).astype(np.float32)
     planes, regions = backend.upload(values), group(backend, backend.upload(labels), COUNT)
-    together, apart = (backend.zeros((COUNT, 5), np.float32) for _ in range(2))
-    write_three_means(backend, regions, planes, together, 1)
-    for plane in range(3):
+    together, apart = (backend.zeros((COUNT, count + 2), np.float32) for _ in range(2))
+    write_means(backend, regions, planes, together, 1)
+    for plane in range(count):
         write_means(backend, regions, planes[plane], apart, 1 + plane)
     np.testing.assert_array_equal(backend.download(together), backend.download(apart))
 

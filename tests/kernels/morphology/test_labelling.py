@@ -12,7 +12,7 @@ def assert_labelled_as_by_scikit_image(backend, image):
     np.testing.assert_array_equal(backend.download(labels), expected)
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (1, 40), (40, 1), (31, 47), (5, 300)])
+@pytest.mark.parametrize("shape", [(1, 1), (1, 40), (40, 1), (31, 47), (5, 300), (9, 128)])
 @pytest.mark.parametrize("density", [0, 0.2, 0.41, 0.7, 1])  # 0.41 is where regions percolate
 @pytest.mark.parametrize("values", [1, 2])
 def test_random_images(backend, shape, density, values):

@@ -5,8 +5,19 @@ from skimage import morphology
 
 from mrgpu_kernels.morphology.reconstruction import open_and_invert, peaks, reconstruct
 
-# Sides of one, and sides on and around the kernels' spans and bands.
-SHAPES = [(1, 1), (1, 70), (70, 1), (2, 2), (9, 64), (9, 65), (9, 130), (131, 12), (257, 3)]
+# Sides of one, and sides on and around the kernels' tiles.
+SHAPES = [
+    (1, 1),
+    (1, 70),
+    (70, 1),
+    (2, 2),
+    (9, 64),
+    (9, 65),
+    (9, 130),
+    (131, 12),
+    (257, 3),
+    (52, 96),
+]
 
 
 def terrain(shape):

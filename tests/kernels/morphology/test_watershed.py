@@ -7,11 +7,11 @@ from skimage import segmentation
 from mrgpu_kernels.morphology.watershed import SCRAMBLE, watershed
 
 
-def grow(backend, relief, markers, mask=None):
+def grow(backend, relief, markers, mask=None, rounds=0):
     mask = np.ones(relief.shape) if mask is None else mask
     planes = zip((relief, markers, mask), (np.uint16, np.int32, np.uint8), strict=True)
     arrays = [backend.upload(np.array(plane, dtype, order="C")) for plane, dtype in planes]
-    return backend.download(watershed(backend, *arrays))
+    return backend.download(watershed(backend, *arrays, rounds))
 
 
 def spanning_forest(relief, markers, mask):
@@ -50,6 +50,15 @@ def test_watershed_is_the_minimum_spanning_forest(backend, shape, levels, covere
     # Some markers touch, some have several pixels, and some are outside the mask.
     markers = np.maximum(scatter(rng, shape, 9), ndimage.grey_dilation(scatter(rng, shape, 3), 2))
     mask = rng.random(shape) < covered
+    expected = spanning_forest(relief, markers, mask)
+    for rounds in (0, 2):
+        np.testing.assert_array_equal(grow(backend, relief, markers, mask, rounds), expected)
+
+
+def test_a_mask_of_a_few_islands_gives_the_same_forest(backend):
+    rng = np.random.default_rng(0)
+    mask = ndimage.grey_dilation(scatter(rng, (40, 330), 12), (7, 30)) > 0
+    relief, markers = rng.integers(0, 50, mask.shape), scatter(rng, mask.shape, 90)
     expected = spanning_forest(relief, markers, mask)
     np.testing.assert_array_equal(grow(backend, relief, markers, mask), expected)
 
