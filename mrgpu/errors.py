@@ -34,3 +34,7 @@ class ManifestError(MrgpuError):
 
 class LedgerError(MrgpuError):
     """An output folder that is in use, damaged, or holds the results of another kind of run."""
+
+
+class RunBusyError(LedgerError):
+    """An output folder that another mrgpu command is writing to."""

@@ -51,6 +51,9 @@ class ClusterPool:
         self._check_connection()
         return cast(Future[_Result], self._executor.submit(function, item))
 
+    def rest(self) -> None:
+        """A cluster's workers are not ours to stop."""
+
     def _check_connection(self) -> None:
         if self._client.status != "running":
             raise MrgpuError(SCHEDULER_LOST)

@@ -2,8 +2,8 @@
 
 import os
 from collections import deque
-from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from mrgpu.archive.ledger import has_ledger
@@ -26,50 +26,73 @@ class Candidate:
     path: Path
     file: Path
     named: bool
-    identity: Identity = Identity()  # noqa: RUF009 (frozen)
+    row: Row | None = None
 
 
 class Listing:
-    """The rows of a manifest, then the files under the inputs, one at a time."""
+    """The rows of a manifest, then the files under the inputs, one at a time.
+
+    `columns` maps roles to the manifest's headings, and `keep` names headings for the tables.
+    """
 
     def __init__(
-        self, inputs: Sequence[Path], manifest: Path | None = None, pattern: str | None = None
+        self,
+        inputs: Sequence[Path],
+        manifest: Path | None = None,
+        pattern: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        keep: Sequence[str] = (),
     ) -> None:
         if not inputs and not manifest:
             raise MrgpuError("name files or folders to screen, or a --manifest")
+        if (columns or keep) and not manifest:
+            raise MrgpuError("--column and --keep name columns of a --manifest, and none is given")
         for given in inputs:
             if not given.exists():
                 raise MrgpuError(f"no such file or folder: {given}")
         self.inputs = inputs
-        self.listed = _from_manifest(read_manifest(manifest)) if manifest else []
         self.pattern = PathPattern(pattern) if pattern else None
+        self.manifest = manifest and _named(manifest).file
+        rows = read_manifest(manifest, columns=columns or {}, keep=keep) if manifest else []
+        self.listed = _from_manifest(rows)
+        self.kept_columns = tuple(rows[0].kept) if rows else ()
 
     def __iter__(self) -> Iterator[Candidate]:
         yield from self.listed
+        yield from self.found()
+
+    def found(self) -> Iterator[Candidate]:
         for given in self.inputs:
             yield from _walk(given) if given.is_dir() else [_named(given)]
 
-    def identify(self, candidate: Candidate) -> Identity:
-        """What the manifest says, and the pattern where the manifest is silent."""
-        if not self.pattern:
-            return candidate.identity
-        matched = self.pattern.match(candidate.path.absolute())
-        pairs = zip(astuple(candidate.identity), astuple(matched), strict=True)
-        return Identity(*(listed or found for listed, found in pairs))
+    def identify(self, candidate: Candidate) -> Identity | None:
+        """What the manifest says, and the pattern where it is silent. None if neither applies."""
+        listed = _identity(candidate.row) if candidate.row else None
+        matched = self.pattern and self.pattern.match(candidate.path.absolute())
+        if not (listed and matched):
+            return listed or matched
+        pairs = zip(vars(listed).values(), vars(matched).values(), strict=True)
+        return Identity(*(stated or found for stated, found in pairs))
 
 
-def _named(path: Path, identity: Identity = Identity()) -> Candidate:  # noqa: B008 (frozen)
-    return Candidate(path, Path(os.path.realpath(path.parent), path.name), True, identity)
+def _named(path: Path, row: Row | None = None) -> Candidate:
+    return Candidate(path, Path(os.path.realpath(path.parent), path.name), True, row)
+
+
+def _identity(row: Row) -> Identity:
+    return Identity(row.patient, row.eye, row.visit, row.camera)
 
 
 def _from_manifest(rows: list[Row]) -> list[Candidate]:
-    first: dict[Path, tuple[int, Candidate]] = {}
+    def details(row: Row) -> object:
+        return _identity(row), row.field_degrees, row.inverted, row.kept
+
+    first: dict[Path, Row] = {}
     for row in rows:
-        candidate = _named(row.image, Identity(row.patient, row.eye, row.visit, row.camera))
-        line, earlier = first.setdefault(candidate.file, (row.line, candidate))
-        if earlier.identity != candidate.identity:
-            raise row.error(f"{row.image.name} is also on line {line}, with other details")
-    return [candidate for _, candidate in first.values()]
+        earlier = first.setdefault(_named(row.image).file, row)
+        if earlier is not row and details(earlier) != details(row):
+            raise row.error(f"{row.image.name} is also on line {earlier.line}, with other details")
+    return [Candidate(row.image, file, True, row) for file, row in first.items()]
 
 
 def _walk(root: Path) -> Iterator[Candidate]:

@@ -12,14 +12,13 @@ from multiprocessing.process import BaseProcess
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from mrgpu.archive import work
-from mrgpu.screening.gpus import memory_of
+from mrgpu.archive.pool import Placeable
+from mrgpu.core.progress import show_log
 
 _Result = TypeVar("_Result")
 
 # Threads of one process share its model and compiled code, but also its interpreter lock.
 _THREADS_PER_PROCESS = 4
-_GPU_BYTES_PER_PROCESS = 8 * 2**30
 
 
 class WorkerDied(Exception):
@@ -27,12 +26,10 @@ class WorkerDied(Exception):
 
 
 def share_out(devices: Sequence[str], threads: int) -> list[tuple[str, int]]:
-    """Each process's device and threads: a process for every few cores, as far as GPUs have room,
-    and at least one for each GPU."""
-    copies = -(-threads // (_THREADS_PER_PROCESS * len(devices)))
-    if copies > 1 and "cpu" not in devices:
-        copies = min(copies, max(1, min(map(memory_of, devices)) // _GPU_BYTES_PER_PROCESS))
-    devices = [*devices] * copies
+    """Each process's device and threads. A GPU has one process, since the kernels of several would
+    take turns. The CPU has one for every few cores."""
+    if "cpu" in devices:
+        devices = ["cpu"] * -(-threads // _THREADS_PER_PROCESS)
     return [(d, len(range(i, threads, len(devices)))) for i, d in enumerate(devices[:threads])]
 
 
@@ -51,7 +48,7 @@ class LocalPool:
     death = WorkerDied
 
     def __init__(self, workers: Sequence["_Worker"], callers: ThreadPoolExecutor) -> None:
-        self._callers = callers
+        self._workers, self._callers = workers, callers
         self._idle: SimpleQueue[tuple[_Worker, int]] = SimpleQueue()
         for worker in workers:
             for thread in range(worker.threads):
@@ -64,9 +61,15 @@ class LocalPool:
     def submit(self, function: Callable[[Any], _Result], item: Any) -> Future[_Result]:
         return self._callers.submit(self._call, function, item)
 
+    def rest(self) -> None:
+        for worker in self._workers:
+            worker.stop()
+
     def _call(self, function: Callable[[Any], Any], item: Any) -> Any:
         worker, thread = self._idle.get()
         try:
+            if isinstance(function, Placeable):
+                return worker.call(thread, function.on(worker.device), item)
             return worker.call(thread, function, item)
         finally:
             self._idle.put((worker, thread))
@@ -103,12 +106,15 @@ class _Worker:
     def close(self) -> None:
         with self._lock:
             self._closed = True
+        self.stop()
+
+    def stop(self) -> None:
         self._stop(self._process)
 
     def _start(self) -> BaseProcess:
         context = multiprocessing.get_context("spawn")  # Neither CUDA nor OpenMP survives a fork.
         self._pipes, theirs = zip(*(context.Pipe() for _ in range(self.threads)), strict=True)
-        process = context.Process(target=_serve, args=(self.device, theirs), daemon=True)
+        process = context.Process(target=_serve, args=[theirs], daemon=True)
         process.start()
         for pipe in theirs:
             pipe.close()
@@ -123,9 +129,9 @@ class _Worker:
                 self._process = None
 
 
-def _serve(device: str, pipes: Sequence[Connection]) -> None:
+def _serve(pipes: Sequence[Connection]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
-    work.own_device = device
+    show_log()
     for pipe in pipes:
         threading.Thread(target=_answer, args=[pipe], daemon=True).start()
     if parent := multiprocessing.parent_process():

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
 from mrgpu.errors import MrgpuError
 
@@ -25,6 +25,16 @@ class Pool(Protocol):
         """How many items can be worked on at once, just now."""
 
     def submit(self, function: Callable[[Any], _Result], item: Any) -> Future[_Result]: ...
+
+    def rest(self) -> None:
+        """Give back what memory can be given, while there is no work."""
+
+
+@runtime_checkable
+class Placeable(Protocol):
+    """A function that a worker with a device of its own runs on that device."""
+
+    def on(self, device: str) -> Callable[[Any], Any]: ...
 
 
 @dataclass(frozen=True)

@@ -1,20 +1,24 @@
-"""Writing the tables and the report from the ledger. A table appears whole or not at all."""
+"""Writing the tables and the report from the ledger."""
 
-import hashlib
 import json
 import logging
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
-from dataclasses import asdict
+import os
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from importlib.util import find_spec
 from itertools import groupby
 from pathlib import Path
 
-from mrgpu.archive.eyes import Eyes
-from mrgpu.archive.ledger import Ledger
+from mrgpu import __version__
+from mrgpu.archive.ledger import Ledger, open_ledger
 from mrgpu.archive.listing import OWN_FOLDERS
 from mrgpu.archive.local import local_pool
+from mrgpu.archive.outputs import RUNS, are_latest, replacing_together, sparing_edits
 from mrgpu.archive.pool import Pool
-from mrgpu.core.files import digest_of, replacing
+from mrgpu.archive.reader import Graded, Run, summary_of
+from mrgpu.archive.registration import register
+from mrgpu.errors import MrgpuError
 from mrgpu.eye.grading.patient import grade_patient
 from mrgpu.report.selection import Wanted
 from mrgpu.report.site import INDEX, Report
@@ -22,117 +26,156 @@ from mrgpu.results import rows, tables
 from mrgpu.review import decisions
 from mrgpu.review.labels import MANIFEST
 
-_log = logging.getLogger(__name__)
-_RUNS = "runs.json"
-OUTPUTS = (
-    *tables.FILES,
-    *(INDEX, _RUNS, decisions.FOLDER, *OWN_FOLDERS),
-)
+OUTPUTS = (*tables.FILES, INDEX, RUNS, decisions.FOLDER, *OWN_FOLDERS)
 """Every name that mrgpu may write beside a ledger."""
 
+_log = logging.getLogger(__name__)
+_NAMED = 10  # cases of one kind in the log
 
-def publish(ledger: Ledger, wanted: Wanted, threads: int, pool: Pool | None = None) -> None:
+
+@dataclass(frozen=True)
+class Published:
+    """How many `eyes` the tables have, of which signs are found in the `flagged`, and how many
+    screened photographs are `gone`."""
+
+    eyes: int
+    flagged: int
+    gone: int
+
+
+def publish(ledger: Ledger, wanted: Wanted, threads: int, pool: Pool | None = None) -> Published:
     """Write everything anew. Registration that is still to do runs on `pool`, or else here."""
+    check_parquet(ledger)
+    state = _state(ledger)  # A decision that is saved from now on calls for another round.
     reviews = decisions.Decisions(ledger.out)
-    eyes = Eyes(ledger, reviews)
-    with local_pool(["cpu"], threads) as own:
-        eyes.register(pool or own)
+    run = Run(ledger, reviews)
+    gone = _count_gone(ledger)
     ledger.set_fact("published", "")
-    conflicts = 0
+    with local_pool(["cpu"], threads) as own:
+        failures = register(run, pool or own)
+        if pool:
+            pool.rest()
+    tally: Counter[str] = Counter()
     with (
-        _sparing_edits(ledger, ledger.out / MANIFEST),
-        Report(ledger.out, ledger.record, reviews, wanted, threads) as report,
-        _new_tables(ledger) as table,
+        sparing_edits(ledger, ledger.out / MANIFEST),
+        Report(ledger.out, run.record, reviews, wanted, threads) as report,
+        replacing_together(ledger) as place,
+        tables.write_tables(place, run.kept_columns, bool(ledger.fact("parquet"))) as table,
     ):
-        for graded in eyes.by_patient():
-            compared = {}
-            for comparison in eyes.comparisons(graded):
-                change = comparison.change
-                compared[change.eye, change.visit_after] = comparison
-                table["changes"].write([rows.change_row(change)])
-                table["lesion_changes"].write(rows.lesion_change_rows(change))
-            for eye, entries in graded:
-                table["images"].write(map(rows.image_row, entries))
-                table["lesions"].write(rows.lesion_rows(eye, entries))
-                table["eyes"].write([rows.eye_row(eye)])
-                conflicts += len(eye.side_conflicts)
-                report.add(eye, entries, compared.get((eye.eye, eye.visit)))
-            for _, both in groupby((eye for eye, _ in graded if eye.patient), lambda e: e.visit):
-                table["patients"].write([rows.patient_row(grade_patient(list(both)))])
-    if conflicts:
-        _log.warning("photographs that look like the other eye: %d, named in eyes.csv", conflicts)
-    if not eyes.failures:
-        ledger.set_fact("published", _state(ledger, wanted))
+        _write_runs(ledger, place)
+        for graded in run.patients():
+            _add_patient(run, graded, table, report)
+            for each in graded:
+                ledger.members.save_summary(each.key, **summary_of(each.unreviewed))
+                _tally(each, tally)
+    _warn(ledger, tally)
+    ledger.set_fact("eyes", json.dumps([tally["eyes"], tally["flagged"]]))
+    if not failures:
+        ledger.set_fact("published", state)
+        ledger.set_fact("pages", ascii(wanted))
+    ledger.commit()
+    return Published(tally["eyes"], tally["flagged"], gone)
 
 
-def is_published(ledger: Ledger, wanted: Wanted) -> bool:
-    """Whether `publish` would only write what is there already."""
-    return (
-        ledger.fact("published") == _state(ledger, wanted)
+def publish_if_behind(
+    ledger: Ledger, wanted: Wanted, threads: int, pool: Pool | None = None
+) -> Published:
+    """`publish`, unless it would only write what is there already."""
+    names = [n for n in tables.FILES if ledger.fact("parquet") or not n.endswith(".parquet")]
+    if not (
+        ledger.fact("published") == _state(ledger)
+        and (wanted == Wanted(0) or ledger.fact("pages") == ascii(wanted))
         and (ledger.out / INDEX).exists()
-        and all(
-            _is_ours(ledger, ledger.out / name, latest=True)
-            for name in tables.FILES
-            if ledger.fact("parquet") or not name.endswith(".parquet")
+        and are_latest(ledger, names)
+    ):
+        _log.info("writing the tables and the report")
+        return publish(ledger, wanted, threads, pool)
+    with replacing_together(ledger) as place:
+        _write_runs(ledger, place)
+    eyes, flagged = json.loads(ledger.fact("eyes") or "")
+    return Published(eyes, flagged, _count_gone(ledger))
+
+
+def catch_up(out: Path, threads: int) -> Published:
+    """Bring the tables up to date with the graders' decisions, and draw no new page.
+
+    Raises `RunBusyError` at once if another command is writing. Other commands wait for this one.
+    """
+    with open_ledger(out, brief=True) as ledger:
+        return publish_if_behind(ledger, Wanted(0), threads)
+
+
+def check_parquet(ledger: Ledger) -> None:
+    if ledger.fact("parquet") and not find_spec("pyarrow"):
+        raise MrgpuError(
+            f"the Parquet tables of {ledger.out} need PyArrow: install mrgpu's parquet extra"
         )
-    )
 
 
-def write_runs(ledger: Ledger) -> None:
-    with replacing(ledger.out / _RUNS) as part:
-        part.write_text(json.dumps([asdict(run) for run in ledger.runs], indent=2) + "\n")
+def _add_patient(
+    run: Run, graded: Sequence[Graded], table: Mapping[str, tables.Table], report: Report
+) -> None:
+    compared = {}
+    for comparison in run.comparisons(graded):
+        change = comparison.change
+        compared[change.eye, change.visit_after] = comparison
+        table["changes"].write([rows.change_row(change)])
+        table["lesion_changes"].write(rows.lesion_change_rows(change))
+    for each in graded:
+        eye, entries = each.eye, each.entries
+        table["images"].write(map(rows.image_row, entries))
+        table["lesions"].write(rows.lesion_rows(eye, entries))
+        table["eyes"].write([rows.eye_row(eye)])
+        report.add(eye, entries, compared.get((eye.eye, eye.visit)))
+    for _, both in groupby((each.eye for each in graded if each.eye.patient), lambda e: e.visit):
+        table["patients"].write([rows.patient_row(grade_patient(list(both)))])
 
 
-def _state(ledger: Ledger, wanted: Wanted) -> str:
+def _write_runs(ledger: Ledger, place: Callable[[str], Path]) -> None:
+    place(RUNS).write_text(json.dumps([asdict(run) for run in ledger.runs], indent=2) + "\n")
+
+
+def _state(ledger: Ledger) -> str:
     reviews = sorted(file.name for file in (ledger.out / decisions.FOLDER).glob("*"))
-    (screened,) = ledger.database.execute("SELECT max(run) FROM findings").fetchone()
-    digest = hashlib.sha256(ascii((wanted, reviews, screened)).encode())
-    for row in ledger.database.execute("SELECT * FROM photographs ORDER BY file"):
-        digest.update(ascii(row).encode())
-    return digest.hexdigest()
+    record = ledger.record
+    return ascii((__version__, ledger.generation, record.thresholds, record.visit_order, reviews))
 
 
-@contextmanager
-def _new_tables(ledger: Ledger) -> Iterator[Mapping[str, tables.Table]]:
-    """No table is replaced until all are complete."""
-    with ExitStack() as renaming:
-        parts: dict[Path, Path] = {}
-
-        def part(name: str) -> Path:
-            path = ledger.out / name
-            parts[path] = renaming.enter_context(replacing(path))
-            return parts[path]
-
-        with tables.write_tables(part, parquet=bool(ledger.fact("parquet"))) as opened:
-            yield opened
-        for path, written in parts.items():
-            _keep_if_edited(ledger, path)
-            _claim(ledger, path.name, written)
-        ledger.database.commit()
+def _tally(graded: Graded, tally: Counter[str]) -> None:
+    eye = graded.eye
+    tally.update(eyes=1, flagged=eye.result == "signs_found", conflicts=len(eye.side_conflicts))
+    tally["mismatched"] += bool(eye.mismatched)
+    if eye.mismatched and tally["mismatched"] <= _NAMED:
+        more = len(eye.mismatched) - 1
+        _log.warning(
+            "patient %s, %s eye: %s does not match the other photographs: is it someone else's?",
+            *(eye.patient, eye.eye, eye.mismatched[0] + f" (with {more} more)" * bool(more)),
+        )
 
 
-@contextmanager
-def _sparing_edits(ledger: Ledger, path: Path) -> Iterator[None]:
-    """For a table that the report may write."""
-    _keep_if_edited(ledger, path)
-    try:
-        yield
-    finally:
-        if path.exists():
-            _claim(ledger, path.name, path)
+def _warn(ledger: Ledger, tally: Counter[str]) -> None:
+    if tally["mismatched"] > _NAMED:
+        _log.warning("eyes whose photographs do not match: %d, see eyes.csv", tally["mismatched"])
+    if count := tally["conflicts"]:
+        _log.warning("photographs that look like the other eye: %d, named in eyes.csv", count)
+    repeats = ledger.members.repeats(_NAMED + 1)
+    for sentence in repeats[:_NAMED]:
+        _log.warning("%s", sentence)
+    if repeats[_NAMED:]:
+        _log.warning("more pictures than these are in several files")
+    visits = {visit.casefold() for visit in ledger.members.visits()}
+    if unused := [name for name in ledger.record.visit_order if name.casefold() not in visits]:
+        _log.warning("--visit-order names visits that no photograph has: %s", ", ".join(unused))
 
 
-def _keep_if_edited(ledger: Ledger, path: Path) -> None:
-    if path.exists() and not _is_ours(ledger, path):
-        kept = path.replace(path.with_stem(f"{path.stem}-edited-{digest_of(path)[:8]}"))
-        _log.warning("%s was edited, and is kept as %s", path, kept.name)
-
-
-def _claim(ledger: Ledger, name: str, written: Path) -> None:
-    ledger.database.execute("REPLACE INTO outputs VALUES (?, ?)", [name, digest_of(written)])
-
-
-def _is_ours(ledger: Ledger, path: Path, latest: bool = False) -> bool:
-    query = "SELECT digest FROM outputs WHERE name = ? ORDER BY rowid DESC"
-    digests = [digest for (digest,) in ledger.database.execute(query, [path.name])]
-    return path.exists() and digest_of(path) in (digests[:1] if latest else digests)
+def _count_gone(ledger: Ledger) -> int:
+    gone = (file for file in ledger.members.files() if not os.path.lexists(file))
+    if not (first := next(gone, None)):
+        return 0
+    count = 1 + sum(1 for _ in gone)
+    _log.warning(
+        "screened photographs that are gone: %d, such as %s. Their results are kept, but they "
+        "cannot be drawn. If they were moved, screen their new folder with the same --out",
+        *(count, first),
+    )
+    return count

@@ -1,24 +1,27 @@
 """One run of `mrgpu screen`: list, screen what is pending, then write the results."""
 
-import json
 import logging
 import os
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
-from importlib.util import find_spec
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mrgpu.archive.intake import take_in
-from mrgpu.archive.ledger import Ledger, has_ledger, open_ledger
+from mrgpu.archive.ledger import Ledger, findings, has_ledger, open_ledger
+from mrgpu.archive.ledger.findings import Outcome
+from mrgpu.archive.ledger.photographs import Photographs
 from mrgpu.archive.listing import Listing
 from mrgpu.archive.pool import Failure, Pool, run_all
-from mrgpu.archive.publish import OUTPUTS, is_published, publish, write_runs
-from mrgpu.archive.work import Examiner, Outcome
+from mrgpu.archive.publish import OUTPUTS, Published, check_parquet, publish_if_behind
+from mrgpu.archive.rules import apply_rule, way_forward
+from mrgpu.archive.work import Examiner
 from mrgpu.core.progress import with_progress
 from mrgpu.core.record import RunRecord
 from mrgpu.errors import LedgerError, MrgpuError
 from mrgpu.report.selection import Wanted
+from mrgpu.report.site import INDEX
+from mrgpu.report.wording import plural
+from mrgpu.results import codebook
 
 _log = logging.getLogger(__name__)
 
@@ -27,13 +30,17 @@ _log = logging.getLogger(__name__)
 class Summary:
     """`counts` are the statuses of the photographs listed, of which `screened` were done now.
 
-    `kept` photographs were not listed, but are in the tables from earlier runs.
+    `kept` photographs were not listed, but are in the tables from earlier runs. `remarks` say what
+    else was done.
     """
 
     counts: Counter[str]
     passed_over: int
     screened: int
     kept: int
+    published: Published
+    report: Path
+    remarks: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         statuses = ", ".join(f"{self.counts[s]} {s}" for s in ("ok", "ungradable", "error"))
@@ -41,8 +48,10 @@ class Summary:
         if earlier := self.counts.total() - self.screened:
             lines.append(f"{self.screened} screened now, {earlier} unchanged since an earlier run")
         if self.kept:
-            lines.append(f"the tables also keep {self.kept} photographs of earlier runs")
-        return "\n".join(lines)
+            lines.append(f"the tables also keep {plural(self.kept, 'photograph')} of earlier runs")
+        eyes = plural(self.published.eyes, "eye")
+        lines += [*self.remarks, f"{self.published.flagged} of {eyes} flagged: signs found"]
+        return "\n".join([*lines, f"Report: {self.report.absolute().as_uri()}"])
 
 
 def screen_archive(
@@ -55,74 +64,82 @@ def screen_archive(
     *,
     parquet: bool = False,
     key_file: Path | None = None,
+    inverted: bool | None = None,
+    visit_order: tuple[str, ...] | None = None,
 ) -> Summary:
-    """Start or resume the run in `out`. `threads` are this machine's, for drawing the report."""
+    """Start or resume the run in `out`. `threads` are this machine's, for drawing the report.
+
+    `inverted` and `visit_order` stay as they were last given, if they are None.
+    """
+    if taken := sorted(codebook.reserved() & {*listing.kept_columns}):
+        raise MrgpuError(f"cannot keep {taken[0]!r}: the tables have a column of that name")
     if not has_ledger(out) and (taken := [n for n in OUTPUTS if os.path.lexists(out / n)]):
         raise LedgerError(f"{out / taken[0]} exists and has no ledger: choose another --out")
     with open_ledger(out, create=True) as ledger:
-        if (parquet or ledger.fact("parquet")) and not find_spec("pyarrow"):
-            raise MrgpuError("Parquet tables need PyArrow: install mrgpu's parquet extra")
         _refuse_to_mix(ledger, examiner.record)
-        passed_over = take_in(ledger, listing, key_file)
         if parquet:
             ledger.set_fact("parquet", "yes")  # Once written, they must never go stale.
-        screened = _screen_pending(ledger, examiner, pool)
-        write_runs(ledger)
-        if not is_published(ledger, wanted):
-            _log.info("writing the tables and the report")
-            publish(ledger, wanted, threads, pool)
-        query = "SELECT status, count(*) FROM photographs JOIN listed USING (file) GROUP BY status"
-        counts = Counter(dict(ledger.database.execute(query)))
-        return Summary(counts, passed_over, screened, ledger.counts().total() - counts.total())
+        check_parquet(ledger)
+        photographs, passed_over = take_in(ledger, listing, key_file)
+        last = (examiner.record, *ledger.runs)[-1]
+        record = replace(
+            examiner.record,
+            inverted=last.inverted if inverted is None else inverted,
+            visit_order=last.visit_order if visit_order is None else visit_order,
+        )
+        run, remarks = ledger.save_run(record), []
+        if decided := apply_rule(ledger, run):
+            remarks.append(f"{plural(decided, 'finding')} decided again, with no screening")
+        screened = _screen_pending(ledger, run, record, examiner, pool)
+        _withdraw_deleted(photographs, listing)
+        ledger.finish()
+        ledger.commit()
+        published = publish_if_behind(ledger, wanted, threads, pool)
+        counts = photographs.counts()
+        kept = ledger.counts().total() - counts.total()
+        return Summary(counts, passed_over, screened, kept, published, out / INDEX, tuple(remarks))
 
 
 def _refuse_to_mix(ledger: Ledger, record: RunRecord) -> None:
     def decisive(run: RunRecord) -> dict[str, object]:
-        return {"mrgpu": run.versions["mrgpu"], "model": run.model_sha256[:16], **run.settings}
+        settings = {k: value for k, value in run.settings.items() if k != "operating_point"}
+        return {"mrgpu": run.versions["mrgpu"], "model": run.model_sha256[:16], **settings}
 
-    if not ledger.database.execute("SELECT 1 FROM findings").fetchone():
+    if ledger.is_from_format_1:
+        raise LedgerError(
+            f"{ledger.out} was screened with mrgpu 0.1.0, whose findings cannot be mixed with "
+            f"this release's. {way_forward(ledger)}"
+        )
+    if not ledger.has_findings:
         return
     then, now = decisive(ledger.record), decisive(record)
     if changed := [name for name in now if then.get(name) != now[name]]:
         differences = "; ".join(f"{name} {then.get(name)}, not {now[name]}" for name in changed)
-        raise LedgerError(f"{ledger.out} was screened with {differences}: choose another --out")
+        raise LedgerError(f"{ledger.out} was screened with {differences}. {way_forward(ledger)}")
 
 
-def _screen_pending(ledger: Ledger, examiner: Examiner, pool: Pool) -> int:
-    execute = ledger.database.execute
-    record, devices = examiner.record, set()
-    run = execute("INSERT INTO runs (record) VALUES (?)", [json.dumps(asdict(record))]).lastrowid
-    pending = (
-        "FROM photographs WHERE status IS NULL OR "
-        "? AND status = 'ok' AND pictures = '' AND file IN (SELECT file FROM listed)"
-    )
-    with_pictures = [examiner.pictures_in is not None]
-    total: int = execute(f"SELECT count(*) {pending}", with_pictures).fetchone()[0]
-    ledger.database.commit()
-    if not total:
-        return 0
-    _log.info("screening %d photographs", total)
-    # Sorting reads all rows first, so that the updates below cannot disturb the query.
-    rows = execute(f"SELECT file {pending} ORDER BY path", with_pictures)
-    files: Iterator[Path] = (Path(os.fsdecode(file)) for (file,) in rows)
-    for file, result in with_progress(run_all(pool, examiner, files), total, "photograph"):
-        outcome = Outcome("error", result.reason) if isinstance(result, Failure) else result
-        if outcome.device and outcome.device not in devices:
-            devices.add(outcome.device)
-            record = replace(record, device=", ".join(sorted(devices)))
-            execute("UPDATE runs SET record = ? WHERE id = ?", [json.dumps(asdict(record)), run])
-        values = {**vars(outcome), "file": os.fsencode(file), "run": run}
-        if outcome.digest:
-            execute(
-                "REPLACE INTO findings VALUES (:digest, :run, :status, :laterality, :finding)",
-                values,
-            )
-        # An error keeps the last digest, by which the file is recognized if it comes back.
-        execute(
-            "UPDATE photographs SET status = :status, error = :reason, pictures = :pictures, "
-            "digest = coalesce(nullif(:digest, ''), digest) WHERE file = :file",
-            values,
-        )
-        ledger.commit_now_and_then()
-    ledger.database.commit()
+def _screen_pending(
+    ledger: Ledger, run: int, record: RunRecord, examiner: Examiner, pool: Pool
+) -> int:
+    total, jobs = findings.pending(ledger, examiner.pictures_in is not None)
+    ledger.commit()
+    if total:
+        _log.info("screening %s", plural(total, "photograph"))
+    devices: set[str] = set()
+    with ledger.saving():
+        for job, result in with_progress(run_all(pool, examiner, jobs), total, "photograph"):
+            outcome = Outcome("error", result.reason) if isinstance(result, Failure) else result
+            if outcome.device and outcome.device not in devices:
+                devices.add(outcome.device)
+                ledger.save_run(replace(record, device=", ".join(sorted(devices))), run)
+            findings.save_outcome(ledger, run, job, outcome)
     return total
+
+
+def _withdraw_deleted(photographs: Photographs, listing: Listing) -> None:
+    photographs.delist_deleted([given.resolve() for given in listing.inputs])
+    if paths := photographs.delisted():
+        _log.warning(
+            "photographs that are no longer listed, and so count for no patient: %d, such as %s",
+            *(len(paths), paths[0]),
+        )

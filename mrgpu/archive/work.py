@@ -15,34 +15,21 @@ from PIL import Image
 
 from mrgpu import __version__
 from mrgpu.archive.files import stamp_of
-from mrgpu.archive.ledger import pack
+from mrgpu.archive.ledger.findings import Job, Outcome
+from mrgpu.archive.ledger.packing import pack
 from mrgpu.core.files import digest_of
 from mrgpu.core.finding import Finding
 from mrgpu.core.parallel import limit_libraries
 from mrgpu.core.record import RunRecord
 from mrgpu.errors import MrgpuError
+from mrgpu.signs.fusion import decide
 
 if TYPE_CHECKING:
-    from mrgpu.screening.pipeline import Examination
+    from mrgpu.screening.pipeline import Examination, Pipeline
     from mrgpu.screening.screener import Screener
 
 _LIBRARIES = ("numpy", "numba", "cv2", "onnxruntime", "PIL")
 _opening = threading.Lock()
-own_device: str | None = None
-"""The device that this process was given, if it is one of several local workers."""
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """`finding` is packed for the ledger. An error has a `reason` and nothing else."""
-
-    status: str
-    reason: str = ""
-    finding: bytes = b""
-    digest: str = ""
-    pictures: str = ""
-    device: str = ""
-    laterality: str | None = None
 
 
 @dataclass(frozen=True)
@@ -54,9 +41,12 @@ class Examiner:
     record: RunRecord
     pictures_in: Path | None = None
 
-    def __call__(self, file: Path) -> Outcome:
-        before = stamp_of(file)
-        finding, pictures, device = self.examine(file)
+    def on(self, device: str) -> "Examiner":
+        return replace(self, device=device)
+
+    def __call__(self, job: Job) -> Outcome:
+        before = stamp_of(file := job.file)
+        finding, pictures, device = self.examine(job)
         if finding.status == "error":
             return Outcome("error", finding.reason)
         try:
@@ -68,24 +58,28 @@ class Examiner:
         packed = pack(replace(finding, path=""))
         return Outcome(finding.status, "", packed, digest, pictures, device, finding.laterality)
 
-    def examine(self, file: Path) -> tuple[Finding, str, str]:
-        """The finding, the folder of its pictures, and the device."""
+    def examine(self, job: Job) -> tuple[Finding, str, str]:
+        """The finding, the folder of its pictures, and the device that really did the work."""
         from mrgpu.screening.screener import analyze
 
-        record = self.record
+        record, file = self.record, job.file
         with _opening:
             screener = _open_screener(
                 self.model,
-                own_device or self.device,
+                self.device,
                 record.versions["mrgpu"],
                 record.model_sha256,
                 **record.settings,
             )
             pipeline = screener.batch_pipeline
+            if job.field_degrees:
+                pipeline = _at_field(pipeline, job.field_degrees)
         finding, examination = analyze(pipeline, file, keep_maps=False)
+        if record.own_thresholds:
+            finding = decide(finding, record.rule)
         out = self.pictures_in
         pictures = _write_pictures(examination, finding, file, out) if out and examination else ""
-        return finding, pictures, screener.device
+        return finding, pictures, (examination.retina if examination else pipeline).backend.name
 
 
 def record_of(screener: "Screener", model: Path | None) -> RunRecord:
@@ -127,6 +121,11 @@ def _open_screener(
         raise MrgpuError("a worker's model file differs from the one that the run began with")
     limit_libraries()
     return screener
+
+
+@lru_cache(maxsize=4)
+def _at_field(usual: "Pipeline", degrees: float) -> "Pipeline":
+    return type(usual)(usual.backend, usual.model, replace(usual.settings, field_degrees=degrees))
 
 
 def _write_pictures(examination: "Examination", finding: Finding, file: Path, out: Path) -> str:

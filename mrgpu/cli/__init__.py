@@ -4,12 +4,12 @@ Those modules import the product inside `run`, so that `--help` answers at once.
 """
 
 import argparse
-import logging
 import sys
 from collections.abc import Sequence
 
 from mrgpu import __version__
 from mrgpu.cli import benchmark, compare, demo, doctor, evaluate, mosaic, report, screen, train
+from mrgpu.core.progress import show_log
 from mrgpu.errors import MrgpuError
 
 _COMMANDS = (demo, screen, report, mosaic, compare, train, evaluate, benchmark, doctor)
@@ -35,9 +35,7 @@ def make_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = make_parser().parse_args(argv)
-    logging.basicConfig(format="mrgpu: %(message)s")
-    for package in ("mrgpu", "mrgpu_kernels"):
-        logging.getLogger(package).setLevel(logging.INFO)
+    show_log()
     try:
         return int(arguments.run(arguments))
     except (MrgpuError, OSError) as error:

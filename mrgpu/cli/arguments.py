@@ -1,8 +1,9 @@
 """Options that several commands share."""
 
 import argparse
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from mrgpu.core import options
 from mrgpu.core.parallel import limit_libraries
@@ -16,6 +17,24 @@ def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"expected a whole number from 1, got {text!r}")
     return int(text)
+
+
+def assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (equals and name.strip()):
+        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, got {text!r}")
+    return name.strip().casefold(), value.strip()
+
+
+class Assignments(argparse.Action):
+    """Gathers an option's names and values in a dictionary, however often it is given."""
+
+    def __call__(self, _: Any, namespace: Any, values: Any, option_string: Any = None) -> None:
+        gathered = dict(getattr(namespace, self.dest))
+        for name, value in values:
+            if gathered.setdefault(name, value) != value:
+                raise argparse.ArgumentError(self, f"{name} is given twice")
+        setattr(namespace, self.dest, gathered)
 
 
 def add_threads_option(parser: argparse.ArgumentParser) -> None:
@@ -48,6 +67,28 @@ def add_screener_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--knn-engine", choices=options.KNN_ENGINES, default="mrgpu")
 
 
+def add_threshold_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--threshold",
+        nargs="+",
+        type=_threshold,
+        action=Assignments,
+        default={},
+        metavar="SIGN=VALUE",
+        help="find this sign where its score is over VALUE, as in hemorrhage=0.8",
+    )
+
+
+def add_rule_options(parser: argparse.ArgumentParser) -> None:
+    """For deciding a finished run again."""
+    parser.add_argument(
+        "--operating-point",
+        choices=options.OPERATING_POINTS,
+        help="decide the run again at this operating point, with no screening",
+    )
+    add_threshold_option(parser)
+
+
 def open_screener(arguments: argparse.Namespace) -> "Screener":
     """The screener that the options ask for."""
     from mrgpu.screening.screener import Screener
@@ -65,3 +106,11 @@ def open_screener(arguments: argparse.Namespace) -> "Screener":
         )
     except ValueError as error:
         raise MrgpuError(str(error)) from error
+
+
+def _threshold(text: str) -> tuple[str, float]:
+    sign, value = assignment(text)
+    with suppress(ValueError):
+        if 0 < float(value) < 1:
+            return sign.removesuffix("_score"), float(value)
+    raise argparse.ArgumentTypeError(f"expected a score above 0 and below 1, got {text!r}")

@@ -22,8 +22,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from mrgpu.report.site import INDEX
-
     manifest = arguments.out / "demo-photographs" / "manifest.csv"
     if not manifest.exists():
         _simulate(manifest.with_name(_SIMULATED), arguments)
@@ -33,7 +31,6 @@ def run(arguments: argparse.Namespace) -> int:
     options = [f"--out={arguments.out}", f"--manifest={manifest}", "--maps"]
     status = screen.run(parser.parse_args(options, arguments))
     print("One eye is healthy. The other is the same photograph with simulated signs.")
-    print(f"Report: {(arguments.out / INDEX).absolute().as_uri()}")
     return status
 
 

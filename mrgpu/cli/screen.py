@@ -4,7 +4,13 @@ import argparse
 import logging
 from pathlib import Path
 
-from mrgpu.cli.arguments import add_screener_options, open_screener
+from mrgpu.cli.arguments import (
+    Assignments,
+    add_screener_options,
+    add_threshold_option,
+    assignment,
+    open_screener,
+)
 from mrgpu.report.selection import PAGES, Wanted
 
 
@@ -18,7 +24,35 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="CSV or .xlsx with the column image and, if known, patient, eye, visit and camera",
     )
     parser.add_argument(
+        "--column",
+        nargs="+",
+        type=assignment,
+        action=Assignments,
+        default={},
+        metavar="ROLE=HEADING",
+        help="the manifest's heading for one of those, as in patient='Study ID'",
+    )
+    parser.add_argument(
+        "--keep",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="COLUMN",
+        help="carry these columns of the manifest into the tables",
+    )
+    parser.add_argument(
         "--pattern", help="where paths name these, as in '{patient}/{visit}/*_{eye}'"
+    )
+    parser.add_argument(
+        "--visit-order",
+        nargs="+",
+        metavar="VISIT",
+        help="the order in time of visits that have names, as in admission discharge",
+    )
+    parser.add_argument(
+        "--inverted",
+        action=argparse.BooleanOptionalAction,
+        help="the pictures are turned by 180 degrees, as through an indirect lens",
     )
     parser.add_argument(
         "--key-file",
@@ -39,24 +73,30 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--scheduler", metavar="ADDRESS", help="screen on this Dask cluster")
     add_screener_options(parser)
+    add_threshold_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     from mrgpu.archive.cluster import cluster_pool
     from mrgpu.archive.listing import Listing
     from mrgpu.archive.local import local_pool
+    from mrgpu.archive.rules import with_rule
     from mrgpu.archive.run import screen_archive
+    from mrgpu.archive.visits import parse_order
     from mrgpu.archive.work import Examiner, record_of
-    from mrgpu.screening.device import usable_devices
+    from mrgpu.screening.device import worker_devices
 
     out, device, scheduler = arguments.out, arguments.device, arguments.scheduler
-    listing = Listing(arguments.inputs, arguments.manifest, arguments.pattern)
+    listing = Listing(
+        arguments.inputs, arguments.manifest, arguments.pattern, arguments.column, arguments.keep
+    )
     # This process only checks the model and the settings. The workers open the devices.
     screener = open_screener(argparse.Namespace(**{**vars(arguments), "device": "cpu"}))
     model, threads = arguments.model and arguments.model.absolute(), screener.threads
     pictures_in = out.absolute() if arguments.maps else None
-    examiner = Examiner(model, device, record_of(screener, model), pictures_in)
-    workers = cluster_pool(scheduler) if scheduler else local_pool(usable_devices(device), threads)
+    record = with_rule(record_of(screener, model), arguments.operating_point, arguments.threshold)
+    examiner = Examiner(model, device, record, pictures_in)
+    workers = cluster_pool(scheduler) if scheduler else local_pool(worker_devices(device), threads)
     try:
         with workers as pool:
             summary = screen_archive(
@@ -68,6 +108,8 @@ def run(arguments: argparse.Namespace) -> int:
                 threads,
                 parquet=arguments.parquet,
                 key_file=arguments.key_file,
+                inverted=arguments.inverted,
+                visit_order=arguments.visit_order and parse_order(arguments.visit_order),
             )
     except KeyboardInterrupt:
         logging.getLogger(__name__).warning("interrupted: repeat the command to go on")

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
+from typing import Literal
 
 from mrgpu.core.finding import Finding
 
@@ -14,6 +15,8 @@ EYE_WORDS = {
     **dict.fromkeys(("l", "le", "left", "left eye", "lt", "os"), "left"),
     **dict.fromkeys(("r", "re", "right", "right eye", "rt", "od"), "right"),
 }
+_Side = Literal["left", "right"] | None
+OTHER_SIDE: dict[_Side, _Side] = {"left": "right", "right": "left", None: None}
 UNKNOWN_WORDS = ("", "-", "?", "unknown")
 _EYES = {**EYE_WORDS, **dict.fromkeys(UNKNOWN_WORDS, "")}
 # A hyphen after a word, as in "visit-1", is no minus sign.
@@ -65,10 +68,13 @@ class Entry:
     note: str = ""
 
     def eye_key(self) -> str:
-        """Hex digits that one eye's photographs at one visit share, the same from run to run."""
-        who = self.identity
-        known = (who.patient, who.eye, who.visit) if who.patient and who.eye else self.finding.path
-        return hashlib.sha256(ascii(known).encode()).hexdigest()[:16]
+        return eye_key(self.identity, self.finding.path)
+
+
+def eye_key(who: Identity, path: str) -> str:
+    """Hex digits that one eye's photographs at one visit share, the same from run to run."""
+    known = (who.patient, who.eye, who.visit) if who.patient and who.eye else path
+    return hashlib.sha256(ascii(known).encode()).hexdigest()[:16]
 
 
 def parse_eye(text: str) -> str:

@@ -6,15 +6,22 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
-from tqdm import tqdm
-
 _Item = TypeVar("_Item")
 _log = logging.getLogger(__name__)
 _LOG_SECONDS = 30
 
 
+def show_log() -> None:
+    """Send mrgpu's log to the terminal, from the command's own process or from a worker."""
+    logging.basicConfig(format="mrgpu: %(message)s")
+    for package in ("mrgpu", "mrgpu_kernels"):
+        logging.getLogger(package).setLevel(logging.INFO)
+
+
 def with_progress(items: Iterable[_Item], total: int, unit: str, step: str = "") -> Iterator[_Item]:
     """The bar of one `step` among many is wiped when it is done."""
+    from tqdm import tqdm
+
     if total and sys.stderr.isatty():
         yield from tqdm(items, step, total, leave=not step, unit=unit, smoothing=0.02)
         return

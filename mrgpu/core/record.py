@@ -19,7 +19,8 @@ class RunRecord:
 
     `trained_on` has the model's sentence for each sign, and `credit` names its data.
     `thresholds` and `weights` are the `rule` that decided, and `thresholds["mr"]` is the
-    `mr_score` above which signs are found. `rules` are the model's, by operating point.
+    `mr_score` above which signs are found. `rules` are the model's, by operating point, and
+    `own_thresholds` are the user's. `inverted` and `visit_order` are as the user last stated them.
     `device` names what did the screening, as in "cpu" or "cuda:0, cuda:1".
     """
 
@@ -33,6 +34,9 @@ class RunRecord:
     thresholds: Mapping[str, float]
     weights: Mapping[str, float] = field(default_factory=dict)
     rules: Mapping[str, Rule] = field(default_factory=dict)
+    own_thresholds: Mapping[str, float] = field(default_factory=dict)
+    inverted: bool = False
+    visit_order: tuple[str, ...] = ()
 
     @property
     def rule(self) -> Rule:

@@ -64,7 +64,8 @@ def finding_of(text):
 
 
 class StandIn(work.Examiner):
-    def examine(self, file):
+    def examine(self, job):
+        file = job.file
         try:
             text = file.read_text(encoding="latin-1")
         except OSError as error:
@@ -78,6 +79,8 @@ class StandIn(work.Examiner):
                 time.sleep(0.15)
             case ["crash"]:
                 os._exit(9)
+            case ["stop"]:
+                raise MrgpuError("unplugged")
             case ["raise"]:
                 raise ZeroDivisionError("oops")
             case ["out-of-memory-once" | "crash-once" as mishap, marker]:
@@ -93,9 +96,10 @@ class StandIn(work.Examiner):
         return finding_of(text), f"maps/{file.name}" if self.pictures_in else "", "cpu"
 
 
-def whereabouts(_):
-    time.sleep(0.2)
-    return work.own_device, os.getpid()
+class Whereabouts(work.Examiner):
+    def __call__(self, _):
+        time.sleep(0.2)
+        return self.device, os.getpid()
 
 
 class InProcess(ThreadPoolExecutor):
@@ -109,15 +113,30 @@ class InProcess(ThreadPoolExecutor):
     def threads(self):
         return 1
 
+    def rest(self):
+        pass
+
 
 def screen(
-    inputs, out, pool=None, *, manifest=None, pattern=None, maps=False, record=None, **options
+    inputs,
+    out,
+    pool=None,
+    *,
+    manifest=None,
+    pattern=None,
+    columns=None,
+    keep=(),
+    maps=False,
+    record=None,
+    **options,
 ):
     from mrgpu.archive.listing import Listing
     from mrgpu.archive.run import screen_archive
     from mrgpu.report.selection import Wanted
 
-    listing = Listing(inputs if isinstance(inputs, list) else [inputs], manifest, pattern)
+    listing = Listing(
+        inputs if isinstance(inputs, list) else [inputs], manifest, pattern, columns, keep
+    )
     examiner = StandIn(None, "cpu", replace(RECORD, **record or {}), out if maps else None)
     with InProcess() as own:
         return screen_archive(listing, examiner, pool or own, out, Wanted(0), 1, **options)

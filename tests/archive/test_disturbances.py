@@ -17,7 +17,15 @@ from mrgpu.archive.ledger import LEDGER
 from mrgpu.archive.local import local_pool, share_out
 from mrgpu.archive.pool import run_all
 from mrgpu.errors import LedgerError, MrgpuError
-from tests.archive.stand_in import InProcess, by_name, screen, tables, whereabouts, write_files
+from tests.archive.stand_in import (
+    RECORD,
+    InProcess,
+    Whereabouts,
+    by_name,
+    screen,
+    tables,
+    write_files,
+)
 
 posix = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals and limits")
 ROOT = Path(__file__).parents[2]
@@ -154,18 +162,17 @@ def test_only_a_few_items_are_taken_ahead():
         (["cpu"], 1, [("cpu", 1)]),
         (["cpu"], 10, [("cpu", 4), ("cpu", 3), ("cpu", 3)]),
         (["cuda:0", "cuda:1"], 15, [("cuda:0", 8), ("cuda:1", 7)]),
-        (["cuda:1"], 12, [("cuda:1", 4)] * 3),
+        (["cuda:1"], 12, [("cuda:1", 12)]),
         (["cuda:0", "cuda:1"], 1, [("cuda:0", 1)]),
     ],
 )
-def test_all_threads_and_gpus_are_shared_out(devices, threads, shares, monkeypatch):
-    monkeypatch.setattr("mrgpu.archive.local.memory_of", {"cuda:0": 2**32, "cuda:1": 2**36}.get)
+def test_all_threads_and_gpus_are_shared_out(devices, threads, shares):
     assert share_out(devices, threads) == shares
 
 
 def test_each_gpu_has_a_process_that_knows_it():
     with local_pool(["cuda:0", "cuda:1"], 2) as pool:
-        places = {place for _, place in run_all(pool, whereabouts, range(4))}
+        places = {place for _, place in run_all(pool, Whereabouts(None, "auto", RECORD), range(4))}
     assert sorted(device for device, _ in places) == ["cuda:0", "cuda:1"]
     assert len({process for _, process in places} - {os.getpid()}) == 2
 

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from mrgpu.archive.ledger import FORMAT_VERSION, LEDGER, open_ledger
+from mrgpu.archive.ledger import LEDGER, open_ledger
+from mrgpu.archive.ledger.schema import FORMAT_VERSION
 from mrgpu.archive.publish import publish
-from mrgpu.errors import LedgerError
+from mrgpu.errors import LedgerError, MrgpuError
 from mrgpu.report.selection import Wanted
-from tests.archive.stand_in import finding_of, rows, screen, tables
+from tests.archive.stand_in import finding_of, rows, screen, tables, write_files
 
 
 def test_findings_come_back_as_they_were(folder, out):
@@ -87,6 +88,7 @@ def test_a_missing_or_unfinished_run_cannot_be_read(folder, out):
     with pytest.raises(LedgerError, match="no results"), open_ledger(out):
         pass
     screen(folder, out)
-    execute("UPDATE photographs SET status = NULL")(out / LEDGER)
+    with pytest.raises(MrgpuError, match="unplugged"):
+        screen(write_files(folder, {"e.jpg": "stop"}), out)
     with pytest.raises(LedgerError, match="unfinished"), open_ledger(out):
         pass

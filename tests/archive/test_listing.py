@@ -39,7 +39,7 @@ def test_other_files_are_passed_over_and_are_no_error(folder, out):
     write_dicom(folder / "DICOMDIR", pixels, SOPClassUID=uid.MediaStorageDirectoryStorage)
     write_dicom(folder / "1.2.840.77", pixels)
     Image.fromarray(pixels).save(folder / "scan", "JPEG")
-    assert str(screen(folder, out)) == "6 ok, 0 ungradable, 0 error, 7 passed over"
+    assert str(screen(folder, out)).startswith("6 ok, 0 ungradable, 0 error, 7 passed over\n")
 
 
 @posix
@@ -126,11 +126,11 @@ def test_columns_that_say_nothing_of_the_patient_are_named(folder, out, caplog):
         ("Image_{patient}{eye}.jpg", "Image_01L.jpg", ("01", "left")),
         ("{camera}\\{day}-{month}-{year}\\*", "Eos/1-02-2024/a.jpg", ("", "", "2024-02-01", "Eos")),
         ("{year}-{month}-{day}/*", "24-01-25/a.jpg", ("", "", "2024-01-25")),
-        ("{patient}/{eye}/*", "007/both/a.jpg", ()),
+        ("{patient}/{eye}/*", "007/both/a.jpg", None),
     ],
 )
 def test_a_pattern_reads_the_end_of_a_path(pattern, path, identity):
-    assert PathPattern(pattern).match(Path("/data", path)) == Identity(*identity)
+    assert PathPattern(pattern).match(Path("/data", path)) == (identity and Identity(*identity))
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 from PIL import Image
 
+from mrgpu.archive.ledger.findings import Job
 from mrgpu.archive.work import Examiner, record_of
 from mrgpu.cli import main
 from mrgpu.core.samples import RETINA
@@ -19,7 +20,11 @@ def test_a_folder_is_screened_and_resumed(tmp_path, screener, capsys):
     Image.new("RGB", (600, 400)).save(folder / "black.png")
     command = ["screen", str(folder), f"--out={out}", "--maps", "--device=cpu", "--threads=1"]
     assert main(command) == 1
-    assert capsys.readouterr().out == "1 ok, 1 ungradable, 1 error, 1 passed over\n"
+    assert capsys.readouterr().out.splitlines() == [
+        "1 ok, 1 ungradable, 1 error, 1 passed over",
+        "0 of 3 eyes flagged: signs found",
+        f"Report: {(out / 'index.html').as_uri()}",
+    ]
     row, finding = by_name(out)["=.. é.JPG"], screener.analyze(RETINA)
     assert (row["result"], int(row["hemorrhage_count"])) == (
         finding.result,
@@ -53,4 +58,4 @@ def test_a_damaged_model_is_named_and_nothing_is_written(tmp_path, capsys):
 def test_a_worker_with_another_model_or_release_does_no_work(change, message, screener):
     record = record_of(screener, None)
     with pytest.raises(MrgpuError, match=message):
-        Examiner(None, "cpu", replace(record, **change))(RETINA)
+        Examiner(None, "cpu", replace(record, **change))(Job(RETINA))
