@@ -63,8 +63,10 @@ class Pipeline:
     def on_one_core(self) -> "Pipeline":
         return Pipeline(CpuBackend(1), self.model, self.settings)
 
-    def read(self, source: Source) -> Retina:
-        return read_retina(self.backend, source, self.network, self.settings.field_degrees)
+    def read(self, source: Source, field_degrees: float | None = None) -> Retina:
+        """`field_degrees` is this photograph's own, and overrides that of the settings."""
+        degrees = field_degrees or self.settings.field_degrees
+        return read_retina(self.backend, source, self.network, degrees)
 
     def detect(self, retina: Retina, method: str) -> dict[str, Detection]:
         return {
@@ -73,9 +75,9 @@ class Pipeline:
             if method in detector.stage_of_method
         }
 
-    def examine(self, source: Source) -> Examination:
+    def examine(self, source: Source, field_degrees: float | None = None) -> Examination:
         """Raises `UnreadableImageError` or `UngradableError`."""
-        retina = self.read(source)
+        retina = self.read(source, field_degrees)
         gradable_share = check_quality(retina)
         detections = self.detect(retina, self.settings.method)
         rule = self.model.rules[self.settings.method][self.settings.operating_point]
