@@ -65,6 +65,9 @@ class Maps(Mapping[str, Plane]):
     def __len__(self) -> int:
         return len(self._makers)
 
+    def __deepcopy__(self, memo: Any) -> "Maps":
+        return self  # Nothing in it can change, and each lookup gives a new plane.
+
 
 @dataclass(frozen=True)
 class Finding:

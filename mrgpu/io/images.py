@@ -112,11 +112,14 @@ def detached(source: Source) -> Source:
         raise TypeError('expected a binary file: open it with "rb"')
     with _explained():
         if not isinstance(source, Image.Image):
-            return _Copy(source)
+            return _Copy(source, name_of(source))
         if _is_untouched(source):  # Its file can be checked for damage, and has its full depth.
-            return _Copy(source.fp)  # type: ignore[attr-defined]
+            return _Copy(source.fp, name_of(source))  # type: ignore[attr-defined]
         _check_size(*source.size)
-        return source.copy()
+        source.load()
+        copy = source.copy()
+        copy.filename = name_of(source)  # type: ignore[attr-defined]
+        return copy
 
 
 def name_of(source: Source) -> str:
@@ -170,11 +173,11 @@ def _brightest(colors: NDArray[Any]) -> NDArray[Any]:
 class _Copy(io.BytesIO):
     """A binary file's whole content, wherever its position was."""
 
-    def __init__(self, file: IO[bytes]) -> None:
+    def __init__(self, file: IO[bytes], name: str) -> None:
         if getattr(file, "seekable", bool)():
             file.seek(0)
         super().__init__(file.read())
-        self.name = name_of(file)
+        self.name = name
 
 
 def _is_untouched(image: Image.Image) -> bool:

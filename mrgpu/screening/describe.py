@@ -1,7 +1,8 @@
 """From an examination in the working frame to a finding in the photograph's own coordinates."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -19,7 +20,6 @@ from mrgpu.screening.pipeline import Examination
 from mrgpu.signs.detector import Detection
 from mrgpu.signs.fusion import decide
 from mrgpu_kernels.measure.shapes import AREA, X, Y
-from mrgpu_kernels.runtime.backend import Backend
 from mrgpu_kernels.runtime.language import Array
 
 _VESSELS = "vessels"
@@ -63,8 +63,8 @@ def maps_of(examination: Examination) -> Maps:
     retina = examination.retina
     planes = {sign: detection.map for sign, detection in examination.detections.items()}
     planes[_VESSELS] = retina.shared(vessel_map)
-    restore = partial(_restore, retina.backend, retina.view.frame)
-    return Maps({name: partial(restore, plane) for name, plane in planes.items()})
+    restore = partial(_Map, retina.backend.download, retina.view.frame)
+    return Maps({name: restore(plane) for name, plane in planes.items()})
 
 
 def _point(frame: Frame, point: tuple[float, float] | None) -> list[Any]:
@@ -114,6 +114,17 @@ def _in_photograph(frame: Frame, polygon: NDArray[Any]) -> Outline:
     return tuple((x, y) for x, y in frame.to_photograph(polygon).round(1).tolist())
 
 
-def _restore(backend: Backend, frame: Frame, plane: Array) -> Plane:
-    restored = frame.restore(backend.download(plane))
-    return np.clip(restored, 0, 1, out=restored)
+@dataclass(frozen=True)
+class _Map:
+    """Makes a map from its working plane, which leaves its device only when it must."""
+
+    download: Callable[[Array], NDArray[Any]]
+    frame: Frame
+    plane: Array
+
+    def __call__(self) -> Plane:
+        restored = self.frame.restore(self.download(self.plane))
+        return np.clip(restored, 0, 1, out=restored)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Map, (np.asarray, self.frame, self.download(self.plane))

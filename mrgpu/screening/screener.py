@@ -3,20 +3,27 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import asdict, replace
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
+from typing import cast
 
 import numpy as np
+from PIL import Image
 
+from mrgpu import __version__
 from mrgpu.core import options
+from mrgpu.core.files import digest_of
 from mrgpu.core.finding import Finding, Maps
 from mrgpu.core.parallel import ordered_map
-from mrgpu.errors import UngradableError, UnreadableImageError
-from mrgpu.io.images import Source
+from mrgpu.errors import MrgpuError, UngradableError, UnreadableImageError
+from mrgpu.io.images import Source, detached, name_of
 from mrgpu.model.store import load_model
-from mrgpu.screening.describe import describe, map_names, maps_of
+from mrgpu.retina.frame import decode
+from mrgpu.screening.describe import describe, map_names
 from mrgpu.screening.device import open_backend, thread_budget
+from mrgpu.screening.later_maps import LaterMaps, Screen
 from mrgpu.screening.pipeline import Examination, Pipeline, Settings
 from mrgpu_kernels.neighbors.engines import load_engine
 from mrgpu_kernels.runtime.cpu import CpuBackend
@@ -28,7 +35,7 @@ class Screener:
     """Screens fundus photographs with one model on one device. Safe to share between threads.
 
     `model` is a file's path, or None for the model that ships with mrgpu. `field_degrees` is the
-    camera's field of view, where it is known.
+    camera's field of view, where it is known. It overrides that of a DICOM header.
     """
 
     def __init__(
@@ -49,35 +56,46 @@ class Screener:
             raise ValueError(f"field_degrees must be from 10 to 200, got {field_degrees}")
         self.settings = Settings(method, operating_point, field_degrees, knn_engine)
         self.model = load_model(model)
+        file = None if model is None else Path(model).absolute()
+        self._model_file = file, digest_of(file) if file else __version__
         self.threads = thread_budget(threads)
         self._backend = open_backend(device, self.threads)
         self.device = self._backend.name
 
     def analyze(self, photograph: Source) -> Finding:
-        """Screen a file or a uint8 RGB array. A bad one gives a finding that says why."""
-        return analyze(self._for_one, photograph)[0]
+        """Screen a path, a binary file, a PIL image or a uint8 RGB array.
+
+        A bad photograph gives a finding that says why.
+        """
+        source = _taken(photograph)
+        return source if isinstance(source, Finding) else analyze(self._for_one, source)[0]
 
     def analyze_many(self, photographs: Iterable[Source]) -> Iterator[Finding]:
         """Screen several at a time, and yield their findings lazily and in order.
 
-        These findings are small enough to keep: looking up a map screens its file again.
+        The findings of paths are small enough to keep: looking up a map screens its file again.
         """
+        is_array = isinstance(photographs, np.ndarray) and photographs.ndim < 4
+        is_one = isinstance(photographs, str | os.PathLike | Image.Image)
+        if is_array or is_one or hasattr(photographs, "read"):
+            photographs = [cast(Source, photographs)]
         pipeline = self.batch_pipeline
+        elsewhere = partial(_open_screen, *self._model_file, self.settings)
+        later = LaterMaps(partial(_maps, pipeline), elsewhere)
 
-        @lru_cache(maxsize=1)
-        def again(path: str) -> Maps:
-            return maps_of(pipeline.examine(path))
+        def screen(source: Source | Finding) -> Finding:
+            if isinstance(source, Finding):
+                return source
+            if not isinstance(source, str | os.PathLike):
+                return analyze(pipeline, source)[0]
+            file, digest = Path(source), ""
+            with suppress(OSError, ValueError):  # Screening will say why it cannot be read.
+                digest = digest_of(file) if file.is_file() else ""
+            finding, examination = analyze(pipeline, source, keep_maps=False)
+            names = map_names(examination) if examination else []
+            return replace(finding, maps=later.of(file, digest, names))
 
-        def screen(source: Source) -> Finding:
-            is_array = isinstance(source, np.ndarray)
-            finding, examination = analyze(pipeline, source, keep_maps=is_array)
-            if is_array or not examination:
-                return finding
-            path = str(Path(finding.path).absolute())
-            makers = {n: partial(lambda name: again(path)[name], n) for n in map_names(examination)}
-            return replace(finding, maps=Maps(makers))
-
-        return ordered_map(screen, photographs, self.threads)
+        return ordered_map(screen, map(_taken, photographs), self.threads)
 
     @cached_property
     def _for_one(self) -> Pipeline:
@@ -93,15 +111,17 @@ class Screener:
 
 
 def analyze(
-    pipeline: Pipeline, source: Source, keep_maps: bool = True
+    pipeline: Pipeline, source: Source, keep_maps: bool = True, field_degrees: float | None = None
 ) -> tuple[Finding, Examination | None]:
-    path = "" if isinstance(source, np.ndarray) else os.fspath(source)
+    """The field of view is `field_degrees`, or else the settings', or else the file's own."""
+    path, degrees = name_of(source), field_degrees or pipeline.settings.field_degrees
 
     def work() -> tuple[Finding, Examination]:
-        examination = pipeline.examine(source)
+        examination = pipeline.examine(photograph, degrees or photograph.field_degrees)
         return describe(path, examination, keep_maps), examination
 
     try:
+        photograph = decode(source, degrees)  # Decoding need not wait for room on a GPU.
         return pipeline.backend.admit(work)
     except UngradableError as error:
         return Finding(path, "ungradable", str(error), gradable_share=error.gradable_share), None
@@ -110,8 +130,28 @@ def analyze(
     except MemoryError:
         if pipeline.backend.name == "cpu":
             raise
-    log.warning("%s does not fit on the GPU, and is screened on the CPU", path or "an array")
-    return analyze(pipeline.on_one_core, source, keep_maps)
+    log.warning("%s does not fit on the GPU, and is screened on the CPU", path or "a photograph")
+    return analyze(pipeline.on_one_core, source, keep_maps, field_degrees)
+
+
+def _taken(source: Source) -> Source | Finding:
+    """The caller may close or reuse a file as soon as the next one is asked for."""
+    try:
+        return detached(source)
+    except UnreadableImageError as error:
+        return Finding(name_of(source), "error", str(error))
+
+
+def _maps(pipeline: Pipeline, source: Source) -> Maps:
+    return analyze(pipeline, source)[0].maps
+
+
+@lru_cache(maxsize=1)
+def _open_screen(model: Path | None, identity: str, settings: Settings) -> Screen:
+    screener = Screener(model, "cpu", **asdict(settings))
+    if screener._model_file[1] != identity:
+        raise MrgpuError("the model has changed since this photograph was screened")
+    return partial(_maps, screener._for_one)
 
 
 def _check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:

@@ -1,4 +1,8 @@
+import copy
+import io
 import itertools
+import pickle
+import shutil
 from dataclasses import replace
 
 import cv2
@@ -6,8 +10,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from mrgpu import Screener
+from mrgpu import MrgpuError, Screener
 from mrgpu.core.samples import RETINA
+from mrgpu.screening import screener as screener_module
+from tests.io.dicoms import write_dicom
 
 
 @pytest.fixture(scope="module")
@@ -71,3 +77,55 @@ def test_a_dark_patch_is_left_out_of_the_lit_retina(screener, finding):
 
     assert is_lit(finding)
     assert not is_lit(screener.analyze(pixels))
+
+
+def test_a_finding_is_pickled_and_copied_with_its_maps(screener, finding):
+    (lazy,) = screener.analyze_many(str(RETINA))  # One path is not a list of letters.
+    assert len(pickle.dumps(lazy)) < 200_000
+    for twin in (*pickle.loads(pickle.dumps([finding, lazy])), copy.deepcopy(finding)):
+        assert twin == finding and set(twin.maps) == set(finding.maps)
+        assert np.array_equal(twin.maps["vessels"], finding.maps["vessels"])
+
+
+def test_open_files_and_pil_images_give_the_finding_of_the_path(screener, finding):
+    def sources():
+        with RETINA.open("rb") as file:
+            yield file
+        with Image.open(RETINA) as image:
+            yield image.convert("RGBA")
+        yield file
+
+    from_file, from_image, closed = screener.analyze_many(sources())
+    assert from_file == finding == replace(from_image, path=finding.path)
+    assert closed.status == "error"
+    assert screener.analyze(io.BytesIO(b"text")).status == "error"
+
+
+def test_a_later_map_is_never_that_of_another_picture(screener, tmp_path):
+    (found,) = screener.analyze_many([shutil.copy(RETINA, tmp_path / "a.jpg")])
+    Image.open(RETINA).rotate(90).save(tmp_path / "a.jpg")
+    with pytest.raises(MrgpuError, match="has changed"):
+        found.maps["vessels"]
+    (tmp_path / "a.jpg").unlink()
+    with pytest.raises(MrgpuError, match="cannot read"):
+        found.maps["vessels"]
+
+
+def test_a_later_map_falls_back_from_a_full_gpu(screener, finding, monkeypatch):
+    (found,) = screener.analyze_many([RETINA])
+
+    def admit(work):
+        raise MemoryError
+
+    monkeypatch.setattr(screener.batch_pipeline.backend, "name", "cuda:0")
+    monkeypatch.setattr(screener.batch_pipeline.backend, "admit", admit)
+    assert np.array_equal(found.maps["vessels"], finding.maps["vessels"])
+
+
+@pytest.mark.parametrize(("given", "used"), [(None, 30), (40, 40)])
+def test_a_dicom_files_field_of_view_sets_the_scale_unless_overridden(
+    given, used, screener, tmp_path
+):
+    file = write_dicom(tmp_path / "a", np.asarray(Image.open(RETINA)), HorizontalFieldOfView=30)
+    _, examination = screener_module.analyze(screener.batch_pipeline, file, field_degrees=given)
+    assert max(examination.retina.view.frame.size) == pytest.approx(1200 * used / 47.5, rel=0.02)
