@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+import mrgpu
 from mrgpu.core.signs import SIGNS
 
 Plane = NDArray[np.float32]
@@ -108,6 +109,9 @@ class Finding:
                 number = traits.count(count.trait) if count.trait else len(traits)
                 columns[count.column] = number if name in self.scores else None
         return columns
+
+    def _repr_html_(self) -> str:
+        return mrgpu.overlay(self)._repr_html_()
 
     def __getattr__(self, name: str) -> Any:
         if name.endswith(("_score", "_count")) and name in (columns := self.sign_columns()):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
+import mrgpu
 from mrgpu.core.finding import Outline
 from mrgpu.eye.warp import Warp
 
@@ -175,6 +176,9 @@ class Eye:
         placed = self.charts[0].fields if self.charts else ()
         return (*(f.path for f in placed), *(u.path for u in self.unplaced))
 
+    def _repr_html_(self) -> str:
+        return mrgpu.overlay(self)._repr_html_()
+
 
 @dataclass(frozen=True)
 class Patient:
@@ -232,3 +236,6 @@ class Change:
         """The lesions of each status: of one kind, or of all."""
         found = [each.status for each in self.lesions if kind in (None, each.lesion.kind)]
         return {status: found.count(status) for status in get_args(Status)}
+
+    def _repr_html_(self) -> str:
+        return mrgpu.overlay(self)._repr_html_()

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+import mrgpu
 from mrgpu.core.parallel import ordered_map
 from mrgpu.errors import MrgpuError
 from mrgpu.eye.reading import Reading
@@ -28,6 +29,9 @@ class Mosaic:
     pixels: NDArray[np.uint8]
     grid: Grid
     left_out: tuple[Unplaced, ...] = ()
+
+    def _repr_html_(self) -> str:
+        return mrgpu.overlay(self)._repr_html_()
 
 
 @dataclass(frozen=True)
