@@ -8,11 +8,22 @@ import sys
 from collections.abc import Sequence
 
 from mrgpu import __version__
-from mrgpu.cli import benchmark, compare, demo, doctor, evaluate, mosaic, report, screen, train
+from mrgpu.cli import (
+    benchmark,
+    compare,
+    demo,
+    doctor,
+    evaluate,
+    export,
+    mosaic,
+    report,
+    screen,
+    train,
+)
 from mrgpu.core.progress import show_log
 from mrgpu.errors import MrgpuError
 
-_COMMANDS = (demo, screen, report, mosaic, compare, train, evaluate, benchmark, doctor)
+_COMMANDS = (demo, screen, report, export, mosaic, compare, train, evaluate, benchmark, doctor)
 BAD_USAGE = 2
 INTERRUPTED = 130
 

@@ -118,6 +118,11 @@ def _images() -> Iterator[Column]:
     yield Column("gradable_share", "The part of the field that could be graded", "number", _SHARE)
     yield from (_PATIENT, _EYE, _VISIT, Column("camera", "The camera's name"))
     yield Column("pictures", "With --maps: its folder, relative to the results")
+    yield Column("field_degrees", "The field of view, where it was stated", "number", "degrees")
+    yield Column(
+        "inverted", "Whether it was stated to be turned by 180 degrees", categories=_NO_YES
+    )
+    yield Column("note", "Why it may not be this patient's")
     yield from of_signs.values()
 
 

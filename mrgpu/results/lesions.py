@@ -8,13 +8,15 @@ from mrgpu.core.identity import Entry
 from mrgpu.eye.results import Chart, Eye, EyeLesion
 from mrgpu.eye.shapes import depth, outline_of, polygon_of
 
+_LEFT_OUT = "its photograph was left out"
+
 
 @dataclass(frozen=True)
 class Sighting:
     """A `lesion` in one photograph's own pixels. Its `reason` is the eye's last word on it.
 
-    It is a view of the eye's lesion `whole`, which has this `number`. Both are None for a
-    candidate that took no part in the eye's grading. `source` is "model" or "grader".
+    It is a view of the eye's lesion `whole`, which has this `number`. Both are None where its
+    photograph took no part in the eye's grading. `source` is "model" or "grader".
     """
 
     lesion: Lesion
@@ -25,7 +27,10 @@ class Sighting:
 
 def sightings(eye: Eye, entries: Sequence[Entry]) -> list[list[Sighting]]:
     """For each of the eye's `entries`: its finding's lesions in order, then those added to it."""
-    found = [[Sighting(lesion) for lesion in entry.finding.lesions] for entry in entries]
+    found = [
+        [Sighting(replace(each, reason=each.reason or _LEFT_OUT)) for each in entry.finding.lesions]
+        for entry in entries
+    ]
     for number, (chart, whole, reason) in enumerate(_eye_lesions(eye), 1):
         for photograph, index in whole.sightings:
             lesion = replace(found[photograph][index].lesion, reason=reason)

@@ -23,6 +23,10 @@ def image_row(entry: Entry) -> Row:
         **finding.sign_columns(),
         **vars(entry.identity),
         "pictures": entry.pictures,
+        "field_degrees": entry.field_degrees and float(entry.field_degrees),
+        "inverted": "yes" if entry.inverted else "no",
+        "note": entry.note,
+        **entry.kept,
     }
 
 

@@ -1,0 +1,1 @@
+"""Counted lesions in the formats of other programs."""
