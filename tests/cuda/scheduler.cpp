@@ -1,6 +1,5 @@
 // Runs a grid on one host thread. Each lane of a block is a fiber that gives way at barriers.
 // Blocks run last to first, and lanes in alternating directions, so that no order can be relied on.
-#include <csetjmp>
 #include <cstdio>
 #include <ucontext.h>
 
@@ -10,19 +9,22 @@ long long accesses, depth;  // memory accesses of the running lane, and of the l
 
 namespace {
 constexpr int FINISHED = -1, MOST_LANES = 1024;
-// swapcontext makes a system call, so it only starts a fiber; _longjmp does the switching.
-struct Lane { jmp_buf resume; int site; bool started; char stack[1 << 16]; } lanes[MOST_LANES];
-jmp_buf scheduler;
+// swapcontext makes a system call, so it only starts a fiber; the compiler's own
+// setjmp, which keeps three words, does the switching.
+struct Lane { void* resume[5]; int site; bool started; char stack[(1 << 16) + 256]; } lanes[MOST_LANES];
+void* scheduler[5];
 void (*kernel)(void**);
 void** arguments;
 int gathering, gathered;
 char failure[200];
 
+[[noreturn]] __attribute__((noinline)) void jump(void** to) { __builtin_longjmp(to, 1); }
+
 void give_way(int site) {
   Lane& lane = lanes[threadIdx.x];
   const long long own = accesses;
   lane.site = site;
-  if (!_setjmp(lane.resume)) _longjmp(scheduler, 1);
+  if (!__builtin_setjmp(lane.resume)) jump(scheduler);
   accesses = own;
 }
 
@@ -36,8 +38,8 @@ void work() {
 }
 
 __attribute__((noinline)) void advance(Lane& lane) {
-  if (_setjmp(scheduler)) return;
-  if (lane.started) _longjmp(lane.resume, 1);
+  if (__builtin_setjmp(scheduler)) return;
+  if (lane.started) jump(lane.resume);
   lane.started = true;
   static ucontext_t context;
   getcontext(&context);
@@ -73,7 +75,7 @@ int meet(int site, int flag) {
 
 void out_of_bounds(long long index, long long size) {
   snprintf(failure, sizeof failure, "index %lld is out of bounds for size %lld", index, size);
-  _longjmp(scheduler, 1);
+  jump(scheduler);
 }
 
 // Returns what went wrong, or nothing.

@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from mrgpu_kernels.pixels.arithmetic import constants
 from mrgpu_kernels.pixels.resample import enlarge
 from mrgpu_kernels.runtime.backend import Backend
 from mrgpu_kernels.runtime.language import (
@@ -39,10 +40,15 @@ def blur_radius(sigma: float) -> int:
 
 def blur(backend: Backend, image: Array, sigma: float) -> Array:
     """Gaussian blur of a float32 plane, cut off at `blur_radius(sigma)`."""
+    return _blur_each(backend, image, (sigma,))[0]
+
+
+def _blur_each(backend: Backend, image: Array, sigmas: tuple[float, ...]) -> Array:
     height, width = image.shape
-    lines = backend.empty((height, width + 2 * blur_radius(sigma)), np.float32)
-    out = backend.empty(image.shape, np.float32)
-    backend.run(_blur, height, image, _taps(backend, sigma), lines, out)
+    taps, radii = gaussian_taps(backend, sigmas)
+    lines = backend.empty((height, width + 2 * blur_radius(max(sigmas))), np.float32)
+    out = backend.empty((len(sigmas), height, width), np.float32)
+    backend.run(_blur, height, image, taps, radii, lines, out)
     return out
 
 
@@ -52,10 +58,10 @@ def multiscale_gradient(backend: Backend, image: Array, sigmas: Sequence[float])
     The factor gives a step edge the same response at every scale. The result is uint16, in
     `GRADIENT_STEPS`, so that later decisions are made on integers.
     """
-    out = backend.zeros(image.shape, np.uint16)
-    for sigma in sigmas:
-        gain = np.float32(sigma * GRADIENT_STEPS / 2)
-        backend.run(_raise_to_gradient, image.shape[0], blur(backend, image, sigma), gain, out)
+    out = backend.empty(image.shape, np.uint16)
+    gains = constants(backend, tuple(sigma * GRADIENT_STEPS / 2 for sigma in sigmas))
+    blurred = _blur_each(backend, image, tuple(sigmas))
+    backend.run(_largest_gradient, image.shape[0], blurred, gains, out)
     return out
 
 
@@ -66,8 +72,13 @@ def half_gaussian(sigma: float) -> NDArray[np.float32]:
 
 
 @lru_cache(maxsize=64)
-def _taps(backend: Backend, sigma: float) -> Array:
-    return backend.upload(half_gaussian(sigma))
+def gaussian_taps(backend: Backend, sigmas: tuple[float, ...]) -> tuple[Array, Array]:
+    """A row of `half_gaussian` for each sigma, padded with zeros to one length, and their radii."""
+    radii = np.array([blur_radius(sigma) for sigma in sigmas], np.int32)
+    taps = np.zeros((len(sigmas), radii.max() + 1), np.float32)
+    for row, sigma in zip(taps, sigmas, strict=True):
+        row[: blur_radius(sigma) + 1] = half_gaussian(sigma)
+    return backend.upload(taps), backend.upload(radii)
 
 
 def wide_blur(backend: Backend, plane: Array, sigma: float) -> Array:
@@ -98,7 +109,8 @@ def blur_along(line: Array, taps: Array, radius: int, first: int, end: int, resu
 
     The margins, as long as `taps` less one, are filled here. Only `radius` of the taps are used.
     """
-    width, margin, center = i32(result.shape[0]), i32(taps.shape[0]) - 1, taps[0]
+    margin, center = i32(taps.shape[0]) - 1, taps[0]
+    width = i32(line.shape[0]) - 2 * margin
     barrier()
     for x in lanes(margin):
         line[x] = line[margin]
@@ -117,25 +129,32 @@ def blur_along(line: Array, taps: Array, radius: int, first: int, end: int, resu
             )
 
 
+@helper
+def _blur_down(image: Array, y: int, taps: Array, radius: int, line: Array) -> None:
+    width, margin, center = i32(image.shape[1]), i32(taps.shape[0]) - 1, taps[0]
+    for x in lanes(width):
+        line[at(margin + x)] = center * image[y, x]
+    for k in range(1, radius, 4):
+        a, b, c, d = taps[k], taps[k + 1], taps[k + 2], taps[k + 3]
+        for x in lanes(width):
+            line[at(margin + x)] += (
+                a * above_and_below(image, y, x, k)
+                + b * above_and_below(image, y, x, k + 1)
+                + c * above_and_below(image, y, x, k + 2)
+                + d * above_and_below(image, y, x, k + 3)
+            )
+
+
 @kernel
-def _blur(start: int, stop: int, image: Array, taps: Array, lines: Array, out: Array) -> None:
-    width = i32(image.shape[1])
-    radius = i32(taps.shape[0]) - 1
-    center = taps[0]
+def _blur(
+    start: int, stop: int, image: Array, taps: Array, radii: Array, lines: Array, out: Array
+) -> None:
     for y in rows(start, stop):
         line = lines[workspace(start, y)]
-        for x in lanes(width):
-            line[at(radius + x)] = center * image[y, x]
-        for k in range(1, radius, 4):
-            a, b, c, d = taps[k], taps[k + 1], taps[k + 2], taps[k + 3]
-            for x in lanes(width):
-                line[at(radius + x)] += (
-                    a * above_and_below(image, y, x, k)
-                    + b * above_and_below(image, y, x, k + 1)
-                    + c * above_and_below(image, y, x, k + 2)
-                    + d * above_and_below(image, y, x, k + 3)
-                )
-        blur_along(line, taps, radius, 0, width, out[y])
+        for scale in range(i32(radii.shape[0])):
+            _blur_down(image, y, taps[scale], radii[scale], line)
+            blur_along(line, taps[scale], radii[scale], 0, i32(image.shape[1]), out[scale, y])
+            barrier()
 
 
 @helper
@@ -146,14 +165,19 @@ def _raise_pixel(image: Array, y: int, x: int, dx: float, gain: float, out: Arra
 
 
 @kernel
-def _raise_to_gradient(start: int, stop: int, image: Array, gain: float, out: Array) -> None:
-    last = i32(image.shape[1]) - 1
+def _largest_gradient(start: int, stop: int, images: Array, gains: Array, out: Array) -> None:
+    last = i32(out.shape[1]) - 1
     for y in rows(start, stop):
-        for x in lanes(last - 1):
-            _raise_pixel(image, y, x + 1, image[y, at(x + 2)] - image[y, x], gain, out)
-        if leader():
-            _raise_pixel(image, y, 0, image[y, min(1, last)] - image[y, 0], gain, out)
-            _raise_pixel(image, y, last, image[y, last] - image[y, max(last - 1, 0)], gain, out)
+        for x in lanes(last + 1):
+            out[y, x] = u16(0)
+        barrier()
+        for scale in range(i32(images.shape[0])):
+            image, gain = images[scale], gains[scale]
+            for x in lanes(last - 1):
+                _raise_pixel(image, y, x + 1, image[y, at(x + 2)] - image[y, x], gain, out)
+            if leader():
+                _raise_pixel(image, y, 0, image[y, min(1, last)] - image[y, 0], gain, out)
+                _raise_pixel(image, y, last, image[y, last] - image[y, max(last - 1, 0)], gain, out)
 
 
 @kernel

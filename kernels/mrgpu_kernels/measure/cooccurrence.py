@@ -8,15 +8,17 @@ import numpy as np
 
 from mrgpu_kernels.measure.regions import Regions
 from mrgpu_kernels.runtime.backend import Backend
+from mrgpu_kernels.runtime.collectives import own_part
 from mrgpu_kernels.runtime.language import (
     Array,
     at,
+    barrier,
     exp,
     f32,
     helper,
     i32,
-    items,
     kernel,
+    lane_add,
     lanes,
     leader,
     log,
@@ -115,7 +117,7 @@ def _pack_neighbors(start: int, stop: int, labels: Array, image: Array, words: A
 @helper
 def _count(counts: Array, word: int, times: int) -> None:
     for n in range(1, 5):
-        counts[at((word & 15) * _STRIDE + ((word >> (4 * n)) & 15))] += i32(times)
+        lane_add(counts, at((word & 15) * _STRIDE + ((word >> (4 * n)) & 15)), i32(times))
 
 
 @helper
@@ -210,28 +212,34 @@ def _textures(
     out: Array,
     column: int,
 ) -> None:
-    for r in items(start, stop):
+    for r in rows(start, stop):
         row, counts = out[r], tables[workspace(start, r)]
-        for c in range(TEXTURES):
+        origin, size = ends[r], ends[r + 1] - ends[r]
+        for c in lanes(TEXTURES):
             row[column + c] = f32(0)
-        if ends[r] == ends[r + 1]:
+        if size == 0:
             continue
-        for c in range(_COUNTS):
+        for c in lanes(_COUNTS):
             counts[c] = i32(0)
+        barrier()
         # Most pixels are like the one before, and adding to one count again and again is slow.
-        word, run = words[at(pixels[ends[r]])], i32(0)
-        for k in range(ends[r], ends[r + 1]):
+        first, end = own_part(size)
+        word, run = words[at(pixels[origin + min(first, size - 1)])], i32(0)
+        for k in range(origin + first, origin + end):
             following = words[at(pixels[at(k)])]
             if following != word:
                 _count(counts, word, run)
                 word, run = following, i32(0)
             run += i32(1)
-        _count(counts, word, run)
-        pairs = i32(4 * (ends[r + 1] - ends[r]))
-        for i in range(LEVELS):
-            pairs -= counts[i * _STRIDE + LEVELS]
-        if pairs == 0:
-            counts[at((word & 15) * (_STRIDE + 1))] = i32(1)
-        total = f32(2 * max(pairs, 1))
-        _write_cells(counts, total, row, column)
-        _write_distributions(counts, total, row, column)
+        if run > 0:
+            _count(counts, word, run)
+        barrier()
+        if leader():
+            pairs = i32(4 * size)
+            for i in range(LEVELS):
+                pairs -= counts[i * _STRIDE + LEVELS]
+            if pairs == 0:
+                counts[at((word & 15) * (_STRIDE + 1))] = i32(1)
+            total = f32(2 * max(pairs, 1))
+            _write_cells(counts, total, row, column)
+            _write_distributions(counts, total, row, column)

@@ -106,7 +106,7 @@ def _measure(
         leftward, rightward = i32(0), i32(0)
         for k in lanes(size):
             pixel = pixels[at(first + k)]
-            row = i32(pixel // width)
+            row = i32(at(pixel) // at(width))
             x, y = i64(pixel - row * width - origin), i64(row - top)
             sx, sy, sxx, sxy, syy = sx + x, sy + y, sxx + x * x, sxy + x * y, syy + y * y
             leftward, rightward = max(leftward, i32(-x)), max(rightward, i32(x + 1))

@@ -4,15 +4,20 @@ import numpy as np
 
 from mrgpu_kernels.measure.regions import Regions
 from mrgpu_kernels.runtime.backend import Backend
+from mrgpu_kernels.runtime.collectives import lane_max, lane_sum, own_part, sum_before
 from mrgpu_kernels.runtime.language import (
     Array,
     at,
+    barrier,
     f32,
     helper,
     i32,
     i64,
-    items,
     kernel,
+    lane_add,
+    lanes,
+    leader,
+    rows,
     sqrt,
     unordered_helper,
     workspace,
@@ -44,10 +49,10 @@ def write_statistics(
 def _extreme(values: Array, first: int, end: int, sign: float) -> float:
     """The greatest value, or with a `sign` of -1 the least."""
     best = sign * values[at(first)]
-    for k in range(i64(end - first)):
+    for k in lanes(end - first):
         value = sign * values[at(first + k)]
         best = value if value > best else best
-    return f32(sign * best)
+    return f32(sign * lane_max(best))
 
 
 @helper
@@ -62,19 +67,21 @@ def _write_moments(
     """Sums run over fractions of the region's own range, so a channel's units do not matter."""
     scale, share = f32(1) / span, f32(1) / (f32(_ONE) * f32(size))
     total = i64(0)
-    for k in range(i64(size)):
+    for k in lanes(size):
         total += _steps((values[at(first + k)] - low) * scale)
-    center = f32(total) * share
+    center = f32(lane_sum(total)) * share
     squares, cubes, fourths = i64(0), i64(0), i64(0)
-    for k in range(i64(size)):
+    for k in lanes(size):
         offset = (values[at(first + k)] - low) * scale - center
         square = offset * offset
         squares += _steps(square)
         cubes += _steps(square * offset)
         fourths += _steps(square * square)
+    squares, cubes, fourths = lane_sum(squares), lane_sum(cubes), lane_sum(fourths)
     second, third = f32(squares) * share, f32(cubes) * share
-    row[column + MEAN] = low + center * span
-    if squares > 0:
+    if leader():
+        row[column + MEAN] = low + center * span
+    if leader() and squares > 0:
         row[column + DEVIATION] = sqrt(second) * span
         row[column + KURTOSIS] = f32(fourths) * share / (second * second) - f32(3)
         row[column + SKEWNESS] = third / (second * sqrt(second))
@@ -84,6 +91,21 @@ def _write_moments(
 @helper
 def _bucket(value: float, low: float, scale: float, buckets: int) -> int:
     return i32(min(max(i32((value - low) * scale), i32(0)), i32(buckets - 1)))
+
+
+@helper
+def _start_buckets(limits: Array, first: int, buckets: int) -> None:
+    """Turn the buckets' sizes into their first places."""
+    begin, end = own_part(buckets)
+    own = i32(0)
+    for k in range(i64(end - begin)):
+        own = i32(own + limits[at(first + begin + k)])
+    filled = i32(first + sum_before(own))
+    for k in range(i64(end - begin)):
+        held = limits[at(first + begin + k)]
+        limits[at(first + begin + k)] = filled
+        filled += held
+    barrier()
 
 
 @helper
@@ -133,15 +155,16 @@ def _describe(
     out: Array,
     column: int,
 ) -> None:
-    for r in items(start, stop):
+    for r in rows(start, stop):
         row, origin, size = out[r], ends[r], i32(ends[r + 1] - ends[r])
-        for c in range(STATISTICS):
+        for c in lanes(STATISTICS):
             row[column + c] = f32(0)
         if size == 0:
             continue
         first = ends[workspace(start, r)]
-        for k in range(i64(size)):
+        for k in lanes(size):
             values[at(first + k)] = plane[at(pixels[at(origin + k)])]
+        barrier()
         low = _extreme(values, first, first + size, f32(-1))
         span = max(_extreme(values, first, first + size, f32(1)) - low, f32(1e-20))
         _write_moments(values, first, size, low, span, row, column)
@@ -149,21 +172,19 @@ def _describe(
         # A counting sort into even buckets leaves only a few values to select each rank from.
         buckets = i32((size + 1) >> 1)
         scale = f32(buckets) / span
-        for k in range(i64(buckets)):
+        for k in lanes(buckets):
             limits[at(first + k)] = i32(0)
-        for k in range(i64(size)):
-            limits[at(first + _bucket(values[at(first + k)], low, scale, buckets))] += i32(1)
-        filled = i32(first)
-        for k in range(i64(buckets)):
-            held = limits[at(first + k)]
-            limits[at(first + k)] = filled
-            filled += held
-        for k in range(i64(size)):
+        barrier()
+        for k in lanes(size):
+            lane_add(limits, at(first + _bucket(values[at(first + k)], low, scale, buckets)), 1)
+        barrier()
+        _start_buckets(limits, first, buckets)
+        for k in lanes(size):
             value = values[at(first + k)]
-            cursor = at(first + _bucket(value, low, scale, buckets))
-            bucketed[at(limits[cursor])] = value
-            limits[cursor] += i32(1)
-        for p in range(STATISTICS - P10):
+            place = lane_add(limits, at(first + _bucket(value, low, scale, buckets)), 1)
+            bucketed[at(place)] = value
+        barrier()
+        for p in lanes(STATISTICS - P10):
             position = i64(size - 1) * _twentieths(p)
             rank = i32(position // 20)
             lower = _ranked(bucketed, limits, first, rank, low, scale, buckets)

@@ -17,6 +17,7 @@ from mrgpu_kernels.runtime.language import (
     barrier,
     helper,
     i32,
+    i64,
     kernel,
     lane_add,
     lanes,
@@ -77,13 +78,8 @@ def peaks(backend: Backend, image: Array, height: int, reach: int = 64) -> Array
 @helper
 def _copy(source: Array, first: int, target: Array, place: int, count: int) -> None:
     """Copy `count` pixels of a row. Up to `_WIDTH` neighboring lanes share them."""
-    step = min(lane_count(), _WIDTH)
-    if count >= _WIDTH:  # A fixed length compiles to a few instructions.
-        for u in range(lane() % _WIDTH, _WIDTH, step):
-            target[at(place + u)] = source[at(first + u)]
-    else:
-        for u in range(lane() % _WIDTH, count, step):
-            target[at(place + u)] = source[at(first + u)]
+    for u in range(i64(lane() % _WIDTH), i64(min(count, _WIDTH)), min(lane_count(), _WIDTH)):
+        target[at(place + u)] = source[at(first + u)]
 
 
 @helper

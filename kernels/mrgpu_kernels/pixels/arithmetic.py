@@ -34,13 +34,14 @@ def _first_terms(terms: Sequence[tuple[_Term, ...]]) -> list[int | _Term]:
 def standardize(backend: Backend, planes: Array, centers: Sequence[float], spread: float) -> Array:
     """float32 `(planes[c] - centers[c]) / spread` for each plane. The centers are constants."""
     out = backend.empty(planes.shape, np.float32)
-    shifts = _constants(backend, tuple(-center / spread for center in centers))
+    shifts = constants(backend, tuple(-center / spread for center in centers))
     backend.run(_standardize, planes.shape[1], planes, np.float32(1 / spread), shifts, out)
     return out
 
 
 @lru_cache(maxsize=64)
-def _constants(backend: Backend, values: tuple[float, ...]) -> Array:
+def constants(backend: Backend, values: tuple[float, ...]) -> Array:
+    """A float32 array that is uploaded only once."""
     return backend.upload(np.array(values, np.float32))
 
 
