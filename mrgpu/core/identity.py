@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -23,7 +24,16 @@ _EYES = {**EYE_WORDS, **dict.fromkeys(UNKNOWN_WORDS, "")}
 _NUMBER = re.compile(r"((?:(?<!\S)-)?\d+(?:\.\d+)?)")
 # Six digits or more are a date, whose size is its order only if the year leads.
 _SCRAMBLED_DATE = re.compile(r"(?!(19|20)\d\d[01]\d[0-3]\d)\d{6}")
-_TIME = re.compile(r"[ T](\d{1,2}):(\d\d)(?::\d\d(?:\.\d+)?)?\s*([ap]m)?$", re.IGNORECASE)
+# A zone is left aside: the clock is the clinic's own.
+_TIME = re.compile(
+    r"(?:,?\s+|(?<=\d{4}):|T)(\d\d?):(\d\d)(?::\d\d(?:[.,]\d+)?)?\s*([ap]m)?"
+    r"\s*(?:Z|UTC|GMT|[+-]\d\d:?(?:\d\d)?)?$",
+    re.IGNORECASE,
+)
+# As cameras name files and folders, where a colon is not allowed: 20240125_100130.
+_STAMP = re.compile(
+    r"((?:19|20)\d\d)[-_.]?(\d\d)[-_.]?(\d\d)[ T_-]([01]\d|2[0-3])[-_.h]?([0-5]\d)(?:[-_.]?\d\d)?"
+)
 _YEARS = ("%Y", "%y")
 _PLAIN_FORMS = (
     "%Y %m %d",
@@ -129,13 +139,21 @@ def _pattern(text: str) -> str:
 
 
 def _as_date(text: str, order: str) -> str:
-    words, clock = re.split(r"[\s,./-]+", _TIME.sub("", text)), ""
-    if len(words) != 3:
+    if stamp := _STAMP.fullmatch(text):
+        text = stamp.expand(r"\1-\2-\3 \4:\5")
+    if not (day := _as_day(_TIME.sub("", text), order)):
         return ""
+    clock = ""
     if time := _TIME.search(text):
         hour = int(time[1]) % 12 + 12 * (time[3].lower() == "pm") if time[3] else int(time[1])
         clock = f" {hour:02}:{time[2]}".replace(" 00:00", "")
-    for form in (*_PLAIN_FORMS, *_ORDERS[order]):
+    return day + clock
+
+
+@lru_cache(maxsize=16384)  # Trying every form takes a millisecond, and a study has few days.
+def _as_day(text: str, order: str) -> str:
+    words = re.findall(r"\d+|[^\d\s,./-]+", text)  # Stata and SAS write 25jan2024.
+    for form in (*_PLAIN_FORMS, *_ORDERS[order]) if len(words) == 3 else ():
         with suppress(ValueError):
-            return datetime.strptime(" ".join(words), form).date().isoformat() + clock
+            return datetime.strptime(" ".join(words), form).date().isoformat()
     return ""
