@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
@@ -26,8 +26,18 @@ def cluster_pool(address: str) -> Iterator["ClusterPool"]:
         client = dask.Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
         raise MrgpuError(f"cannot reach a Dask scheduler at {address}: {error}") from error
-    with client:
+    # Dask logs a lost scheduler with a traceback, ahead of the message that says what to do.
+    with _without_tracebacks(logging.getLogger("distributed.client")), client:
         yield ClusterPool(client, dask.KilledWorker)
+
+
+@contextmanager
+def _without_tracebacks(log: logging.Logger) -> Iterator[None]:
+    log.addFilter(is_plain := lambda record: not record.exc_info)
+    try:
+        yield
+    finally:
+        log.removeFilter(is_plain)
 
 
 class ClusterPool:
@@ -41,7 +51,10 @@ class ClusterPool:
         """Workers come and go."""
         self._check_connection()
         if time.monotonic() - self._counted > _RECOUNT_SECONDS:
-            self._threads = sum(self._client.nthreads().values())
+            try:
+                self._threads = sum(self._client.nthreads().values())
+            except (OSError, CancelledError) as error:
+                raise MrgpuError(SCHEDULER_LOST) from error
             self._counted = time.monotonic()
             if not self._threads:
                 _log.info("waiting for a Dask worker")

@@ -10,6 +10,7 @@ from mrgpu.core.parallel import limit_libraries
 from mrgpu.errors import MrgpuError
 
 if TYPE_CHECKING:
+    from mrgpu.archive.work import Examiner
     from mrgpu.screening.screener import Screener
 
 
@@ -106,6 +107,16 @@ def open_screener(arguments: argparse.Namespace) -> "Screener":
         )
     except ValueError as error:
         raise MrgpuError(str(error)) from error
+
+
+def make_examiner(arguments: argparse.Namespace) -> tuple["Examiner", int]:
+    """What workers need for the screening that the options ask for, and this machine's threads."""
+    from mrgpu.archive.work import Examiner, record_of
+
+    # This process only checks the model and the settings. The workers open the devices.
+    screener = open_screener(argparse.Namespace(**{**vars(arguments), "device": "cpu"}))
+    model = arguments.model and arguments.model.absolute()
+    return Examiner(model, arguments.device, record_of(screener, model)), screener.threads
 
 
 def _threshold(text: str) -> tuple[str, float]:

@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+from dataclasses import replace
 from pathlib import Path
 
 from mrgpu.cli.arguments import (
@@ -9,7 +10,7 @@ from mrgpu.cli.arguments import (
     add_screener_options,
     add_threshold_option,
     assignment,
-    open_screener,
+    make_examiner,
 )
 from mrgpu.report.selection import PAGES, Wanted
 
@@ -83,19 +84,18 @@ def run(arguments: argparse.Namespace) -> int:
     from mrgpu.archive.rules import with_rule
     from mrgpu.archive.run import screen_archive
     from mrgpu.archive.visits import parse_order
-    from mrgpu.archive.work import Examiner, record_of
     from mrgpu.screening.device import worker_devices
 
     out, device, scheduler = arguments.out, arguments.device, arguments.scheduler
     listing = Listing(
         arguments.inputs, arguments.manifest, arguments.pattern, arguments.column, arguments.keep
     )
-    # This process only checks the model and the settings. The workers open the devices.
-    screener = open_screener(argparse.Namespace(**{**vars(arguments), "device": "cpu"}))
-    model, threads = arguments.model and arguments.model.absolute(), screener.threads
-    pictures_in = out.absolute() if arguments.maps else None
-    record = with_rule(record_of(screener, model), arguments.operating_point, arguments.threshold)
-    examiner = Examiner(model, device, record, pictures_in)
+    examiner, threads = make_examiner(arguments)
+    examiner = replace(
+        examiner,
+        record=with_rule(examiner.record, arguments.operating_point, arguments.threshold),
+        pictures_in=out.absolute() if arguments.maps else None,
+    )
     workers = cluster_pool(scheduler) if scheduler else local_pool(worker_devices(device), threads)
     try:
         with workers as pool:

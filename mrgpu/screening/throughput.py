@@ -6,9 +6,11 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 from llvmlite.binding import get_host_cpu_name
 
+from mrgpu.core.finding import Finding
 from mrgpu.errors import MrgpuError
 from mrgpu.screening.screener import Screener
 
@@ -21,12 +23,20 @@ class Throughput:
     in_batch: float
 
 
+class Analyzer(Protocol):
+    def analyze(self, photograph: Path, /) -> Finding: ...
+
+
+def describe_cpu() -> str:
+    return f"{platform.machine()} ({get_host_cpu_name()})"
+
+
 def describe_hardware(screener: Screener) -> str:
-    cpu = f"{platform.machine()} ({get_host_cpu_name()}), threads: {screener.threads}"
+    cpu = f"{describe_cpu()}, threads: {screener.threads}"
     return cpu if screener.device == "cpu" else f"{screener.device} and {cpu}"
 
 
-def gradable_sample(screener: Screener, paths: Sequence[Path], count: int) -> list[Path]:
+def gradable_sample(screener: Analyzer, paths: Sequence[Path], count: int) -> list[Path]:
     """Up to `count` gradable photographs, spread over `paths`.
 
     The others are turned away early, so timing them would overstate the speed.

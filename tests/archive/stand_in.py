@@ -5,6 +5,7 @@ As a program: python -m tests.archive.stand_in FOLDER OUT [SCHEDULER]
 """
 
 import csv
+import logging
 import os
 import random
 import sys
@@ -31,6 +32,8 @@ RECORD = RunRecord(
     device="",
     thresholds={"hemorrhage": 0.5, "mr": 0.5},
 )
+SICK, CLEAR = "sick 1", "clear 8"
+"""Texts whose findings have six hemorrhages, and none."""
 
 
 def circle(x, y, radius, corners):
@@ -93,7 +96,8 @@ class StandIn(work.Examiner):
                 file.with_name(other).unlink(missing_ok=True)
             case ["grow"]:
                 file.write_text("grown")
-        return finding_of(text), f"maps/{file.name}" if self.pictures_in else "", "cpu"
+        finding = replace(finding_of(text), disc_diameter_px=8000 / (job.field_degrees or 50))
+        return finding, f"maps/{file.name}" if self.pictures_in else "", "cpu"
 
 
 class Whereabouts(work.Examiner):
@@ -154,6 +158,15 @@ def rows(out, table="images"):
         return list(csv.DictReader(file))
 
 
+def columns(out, table, *names):
+    return [tuple(row[name] for name in names) for row in rows(out, table)]
+
+
+def screen_manifest(folder, out, *lines, **options):
+    write_files(folder, {"m.csv": "\n".join(["image,patient,eye,visit", *lines])})
+    return screen([], out, manifest=folder / "m.csv", **options)
+
+
 def by_name(out):
     return {Path(row["path"]).name: row for row in rows(out)}
 
@@ -166,6 +179,7 @@ def main(folder, out, scheduler=None):
     from mrgpu.archive.cluster import cluster_pool
     from mrgpu.archive.local import local_pool
 
+    logging.getLogger("mrgpu").setLevel(logging.ERROR)
     try:
         with cluster_pool(scheduler) if scheduler else local_pool(["cpu"], 2) as pool:
             print(screen(Path(folder), Path(out), pool))

@@ -187,7 +187,7 @@ def test_a_dask_cluster_that_loses_workers(slow, undisturbed, out, tmp_path):
     worker = ["worker", *local, "--nthreads", 1, "--local-directory", tmp_path]
     settings = {"env": {**os.environ, "DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": "0"}}
     with (
-        running("dask", "scheduler", *local, "--port", 0, **settings),
+        running("dask", "scheduler", *local, "--port", 0, **settings) as scheduler,
         running("dask", *worker),
         running("dask", *worker) as doomed,
     ):
@@ -208,6 +208,11 @@ def test_a_dask_cluster_that_loses_workers(slow, undisturbed, out, tmp_path):
         with cluster_pool(address) as pool:
             assert screen(poisoned, tmp_path / "second", pool).counts == {"ok": 1, "error": 1}
         assert "crashed its worker" in by_name(tmp_path / "second")["a.jpg"]["reason"]
+        with running("dask", *worker), a_run(slow, lost := tmp_path / "third", address) as process:
+            wait_until(lambda: finished(lost))
+            os.killpg(scheduler.pid, signal.SIGKILL)
+            message = process.communicate(timeout=300)[1]
+        assert b"scheduler was lost" in message and b"Traceback" not in message
         for call in (pool.threads, lambda: pool.submit(abs, 1)):  # Its client is now closed.
             with pytest.raises(MrgpuError, match="scheduler was lost"):
                 call()

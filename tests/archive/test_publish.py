@@ -8,41 +8,21 @@ import pytest
 from mrgpu.archive.ledger import open_ledger
 from mrgpu.archive.publish import publish
 from mrgpu.errors import LedgerError
-from mrgpu.eye.results import Change, Layout
-from mrgpu.eye.warp import Warp
 from mrgpu.report.selection import Wanted
 from mrgpu.results.tables import cell
 from mrgpu.review.decisions import Decisions
-from tests.archive.stand_in import by_name, finding_of, rows, screen, tables, write_files
+from tests.archive.stand_in import (
+    by_name,
+    columns,
+    finding_of,
+    rows,
+    screen,
+    screen_manifest,
+    tables,
+    write_files,
+)
 from tests.io.dicoms import SECRETS, write_dicom
 from tests.report.cases import export, review
-
-
-@pytest.fixture
-def registrations(monkeypatch):
-    """Stands in for registration, as if all photographs were aligned, and lists its calls."""
-    calls = []
-
-    def lay_out(entries, degrees):
-        calls.append([entry.file.name for entry in entries])
-        return Layout((tuple((n, Warp()) for n, e in enumerate(entries) if e.digest),))
-
-    def compare_eyes(before, after, degrees):
-        calls.append([before.visit, after.visit])
-        return Change(before.patient, before.eye, before.visit, after.visit)
-
-    monkeypatch.setattr("mrgpu.eye.registration.layout.lay_out", lay_out)
-    monkeypatch.setattr("mrgpu.eye.change.compare.compare_eyes", compare_eyes)
-    return calls
-
-
-def columns(out, table, *names):
-    return [tuple(row[name] for name in names) for row in rows(out, table)]
-
-
-def screen_manifest(folder, out, *lines, **options):
-    write_files(folder, {"m.csv": "\n".join(["image,patient,eye,visit", *lines])})
-    return screen([], out, manifest=folder / "m.csv", **options)
 
 
 def test_photographs_become_eyes_and_eyes_patients(folder, out, registrations):

@@ -1,4 +1,5 @@
 import itertools
+import json
 import shutil
 from pathlib import Path
 from types import SimpleNamespace
@@ -61,14 +62,22 @@ def test_a_large_folder_of_other_pictures_is_refused_after_a_few():
     assert screener.calls <= 20
 
 
-def test_the_command_times_only_what_it_can_grade(tmp_path, capsys):
-    shutil.copy(RETINA, tmp_path / "eye.jpg")
+def test_the_command_times_only_what_it_can_grade(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(RETINA, tmp_path / "Banda.jpg")
     Image.new("RGB", (600, 600)).save(tmp_path / "black.png")
     (tmp_path / "notes.txt").write_text("not a photograph")
     assert main(["benchmark", str(tmp_path), "--seconds=1", "--threads=1", "--device=cpu"]) == 0
     printed = capsys.readouterr().out
     assert "Photographs    1 of 2" in printed
     assert "a second, or 50,000 in" in printed
+    (file,) = tmp_path.glob("mrgpu-benchmark-*.json")
+    found = json.loads(text := file.read_text())
+    assert f"{found['photographs_per_second']:.2f} a second" in printed
+    assert list(found["photographs_by_device"]) == ["cpu"]
+    assert found["sample"] == [{"megapixels": 2.0, "megabytes": 0.3}]
+    assert "Banda" not in text and tmp_path.name not in text
+    assert main(["benchmark", f"--out={file}"]) == 2
 
 
 @pytest.mark.parametrize(("name", "cause"), [("", "no photographs"), ("gone", "no such file")])
