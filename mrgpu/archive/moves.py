@@ -24,7 +24,7 @@ class Moves:
                 self._learn(out, stored, size, digest)
 
     def __bool__(self) -> bool:
-        return any(parts != folder.parts for parts, folder in self._folders.items())
+        return bool(self._folders)
 
     def locate(self, stored: bytes) -> Path:
         return self._target(stored) or Path(os.fsdecode(stored))
@@ -43,8 +43,11 @@ class Moves:
             for cut in range(1, len(parts)):
                 file = folder.joinpath(*parts[cut:])
                 with suppress(OSError, ValueError):
-                    is_like = file.stat().st_size == size
-                    if file.parts == parts or (is_like and digest_of(file) == digest):
+                    if file.stat().st_size != size:
+                        continue
+                    if file.parts == parts:
+                        return
+                    if digest_of(file) == digest:
                         self._folders[parts[:cut]] = folder
                         return
 

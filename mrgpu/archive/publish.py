@@ -125,10 +125,16 @@ def _add_patient(
         eye, entries = each.eye, each.entries
         table["images"].write(map(rows.image_row, entries))
         table["lesions"].write(rows.lesion_rows(eye, entries))
-        table["eyes"].write([rows.eye_row(eye)])
+        table["eyes"].write([rows.eye_row(eye) | _kept_cells([each])])
         report.add(eye, entries, compared.get((eye.eye, eye.visit)))
-    for _, both in groupby((each.eye for each in graded if each.eye.patient), lambda e: e.visit):
-        table["patients"].write([rows.patient_row(grade_patient(list(both)))])
+    for _, own in groupby((each for each in graded if each.eye.patient), lambda e: e.eye.visit):
+        both = list(own)
+        patient = grade_patient([each.eye for each in both])
+        table["patients"].write([rows.patient_row(patient) | _kept_cells(both)])
+
+
+def _kept_cells(graded: Sequence[Graded]) -> dict[str, str]:
+    return rows.shared_cells(entry.kept for each in graded for entry in each.entries)
 
 
 def _write_runs(ledger: Ledger, place: Callable[[str], Path]) -> None:

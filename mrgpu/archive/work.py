@@ -25,7 +25,7 @@ from mrgpu.errors import MrgpuError
 from mrgpu.signs.fusion import decide
 
 if TYPE_CHECKING:
-    from mrgpu.screening.pipeline import Examination, Pipeline
+    from mrgpu.screening.pipeline import Examination
     from mrgpu.screening.screener import Screener
 
 _LIBRARIES = ("numpy", "numba", "cv2", "onnxruntime", "PIL")
@@ -72,9 +72,7 @@ class Examiner:
                 **record.settings,
             )
             pipeline = screener.batch_pipeline
-            if job.field_degrees:
-                pipeline = _at_field(pipeline, job.field_degrees)
-        finding, examination = analyze(pipeline, file, keep_maps=False)
+        finding, examination = analyze(pipeline, file, False, job.field_degrees)
         if record.own_thresholds:
             finding = decide(finding, record.rule)
         out = self.pictures_in
@@ -121,11 +119,6 @@ def _open_screener(
         raise MrgpuError("a worker's model file differs from the one that the run began with")
     limit_libraries()
     return screener
-
-
-@lru_cache(maxsize=4)
-def _at_field(usual: "Pipeline", degrees: float) -> "Pipeline":
-    return type(usual)(usual.backend, usual.model, replace(usual.settings, field_degrees=degrees))
 
 
 def _write_pictures(examination: "Examination", finding: Finding, file: Path, out: Path) -> str:

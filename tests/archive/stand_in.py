@@ -19,7 +19,7 @@ import numpy as np
 from mrgpu import __version__
 from mrgpu.archive import work
 from mrgpu.core.finding import Finding, Lesion
-from mrgpu.core.record import RunRecord
+from mrgpu.core.record import Rule, RunRecord
 from mrgpu.errors import MrgpuError
 
 RECORD = RunRecord(
@@ -31,6 +31,7 @@ RECORD = RunRecord(
     settings={"method": "default", "operating_point": "specific", "field_degrees": None},
     device="",
     thresholds={"hemorrhage": 0.5, "mr": 0.5},
+    rules={"specific": Rule({"hemorrhage": 0.5}), "sensitive": Rule({"hemorrhage": 0.1})},
 )
 SICK, CLEAR = "sick 1", "clear 8"
 """Texts whose findings have six hemorrhages, and none."""

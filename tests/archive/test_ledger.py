@@ -9,6 +9,7 @@ import pytest
 from mrgpu.archive.ledger import LEDGER, open_ledger
 from mrgpu.archive.ledger.schema import FORMAT_VERSION
 from mrgpu.archive.publish import publish
+from mrgpu.archive.reader import open_run
 from mrgpu.errors import LedgerError, MrgpuError
 from mrgpu.report.selection import Wanted
 from tests.archive.stand_in import finding_of, rows, screen, tables, write_files
@@ -23,10 +24,41 @@ def test_findings_come_back_as_they_were(folder, out):
         assert replace(entry.finding, path="") == finding_of(entry.file.read_text())
 
 
-def test_a_ledger_of_format_1_still_opens(out):
+@pytest.fixture
+def format_1(out):
     """Never write this fixture anew: it stands for the ledgers that users already have."""
     out.mkdir()
-    shutil.copy(Path(__file__).with_name("format-1.sqlite"), out / LEDGER)
+    return shutil.copy(Path(__file__).with_name("format-1.sqlite"), out / LEDGER)
+
+
+def stored(path, query):
+    with closing(sqlite3.connect(path)) as database:
+        return database.execute(query).fetchall()
+
+
+def test_format_1_is_read_as_it_is_and_migrated_whole(format_1, out):
+    before, findings = format_1.read_bytes(), stored(format_1, "SELECT * FROM findings")
+    with open_run(out) as run:
+        eyes = list(run.eyes())
+        (comparison,) = run.comparisons(run.patient("007"))
+    assert format_1.read_bytes() == before and list(out.iterdir()) == [format_1]
+    assert comparison.change.reason == "" and comparison.change.lesions
+    with open_ledger(out):
+        pass
+    assert stored(format_1, "PRAGMA user_version") == [(FORMAT_VERSION,)]
+    assert stored(format_1, "SELECT * FROM findings") == findings
+    with open_run(out) as run:
+        assert list(run.eyes()) == eyes
+
+
+def test_format_1_is_never_screened_into(format_1, folder, out):
+    before = format_1.read_bytes()
+    with pytest.raises(LedgerError, match=r"0\.1\.0.*--decisions-from"):
+        screen(folder, out)
+    assert format_1.read_bytes() == before
+
+
+def test_a_ledger_of_format_1_still_opens(format_1, out):
     with open_ledger(out) as ledger:
         assert ledger.counts() == {"ok": 3, "ungradable": 1, "error": 1}
         assert (ledger.record.versions["mrgpu"], ledger.record.device) == ("0.1.0", "cpu")

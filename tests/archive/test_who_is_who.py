@@ -1,4 +1,3 @@
-import json
 import shutil
 import unicodedata
 from pathlib import Path
@@ -248,7 +247,7 @@ def test_only_kept_columns_leave_the_manifest(folder, out):
     assert tables(out) == before
     screen([], out, manifest=manifest)
     assert "age" not in rows(out)[0]
-    assert "age" not in json.dumps(json.loads((out / "datapackage.json").read_text())).split('"')
+    assert '"age"' not in (out / "datapackage.json").read_text()
     write_files(folder, {"m.csv": "image,Result\na.jpg,good\n"})
     with pytest.raises(MrgpuError, match="cannot keep 'result'"):
         screen([], out, manifest=manifest, keep=["Result"])
