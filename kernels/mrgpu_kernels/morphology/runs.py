@@ -1,6 +1,6 @@
 """Runs of equal values along a row, as bit masks. Walking them skips the empty parts of a plane."""
 
-from mrgpu_kernels.runtime.language import Array, at, helper, i32, i64, lowest_bit
+from mrgpu_kernels.runtime.language import Array, at, helper, i32, i64, lowest_bit, u8
 
 SEGMENT = 64
 """Pixels of a row in which one lane looks for runs, a bit for each. No run leaves its segment."""
@@ -12,14 +12,14 @@ def segments(width: int) -> int:
 
 @helper
 def is_empty(line: Array, segment: int) -> bool:
-    """Whether this segment of an integer row is all zero."""
-    first, seen = i64(segment) * SEGMENT, i32(0)
+    """Whether this segment of a row is all zero."""
+    first, seen = i64(segment) * SEGMENT, u8(0)
     if first + SEGMENT <= line.shape[0]:  # A fixed length compiles to a few instructions.
         for k in range(SEGMENT):
-            seen = i32(seen | i32(line[at(first + k)]))
+            seen = u8(seen | u8(line[at(first + k)] != 0))
     else:
         for k in range(line.shape[0] - first):
-            seen = i32(seen | i32(line[at(first + k)]))
+            seen = u8(seen | u8(line[at(first + k)] != 0))
     return seen == 0
 
 
