@@ -5,6 +5,9 @@ distances, so two rows are at least as far apart as their sketches: that far if 
 same way. They are farthest if the rests point opposite ways, which adds 4 times the product of
 those lengths to the squared distance.
 
+A search mostly waits for memory, so a leaf holds each number of a sketch in one byte. That moves
+the sketch by no more than the leaf's error, which both limits allow for.
+
 The commonest class gets one tree, and the others another. Only two levels of a tree are kept,
 leaves and groups of leaves, so that many boxes are tested at once. A node's left child holds a
 power of two of leaves, and so the numbers of near groups differ only in their low bits.
@@ -26,6 +29,8 @@ SKETCH = 16
 """Numbers in a sketch."""
 BOXED = 12
 """How many of them, from the first, the boxes bound."""
+STEP, ERROR = SKETCH, SKETCH + 1
+"""A leaf's grid is its lowest corner, and then these: the size of a step, and the leaf's error."""
 
 _SAMPLE = 50_000  # rows from which the components are estimated; any rotation is exact
 _CHUNK = 1 << 12
@@ -46,11 +51,11 @@ class Index:
     trees: NDArray[np.int32]  # for each tree: its first group, its groups, the end of its slots
     group_boxes: NDArray[np.float32]
     leaf_boxes: NDArray[np.float32]  # for each group
-    sketches: NDArray[np.float32]  # (leaves, SKETCH * LEAF), so that strides are constants
+    grids: NDArray[np.float32]  # (leaves, SKETCH + 2)
+    codes: NDArray[np.int32]  # (leaves, SKETCH / 4 * LEAF), with 4 numbers of a sketch in each
     rows: NDArray[np.int32]  # (slots,)
     points: NDArray[np.floating[Any]]  # the caller's array itself
-    classes: NDArray[np.int32]
-    common_class: int
+    classes: NDArray[np.int32]  # the common class, and then that of each slot of the second tree
     class_count: int
 
 
@@ -72,10 +77,14 @@ def build_index(points: NDArray[np.floating[Any]], classes: NDArray[np.integer[A
     trees = np.array(
         [[0, first, len(members[0])], [first, second, len(padded[0]) + len(members[1])]], np.int32
     )
-    sketches = aligned((len(rows) // LEAF, SKETCH, LEAF), np.float32)
+    codes = aligned((len(rows) // LEAF, SKETCH // 4, LEAF), np.int32)
+    grids = np.empty((len(codes), SKETCH + 2), np.float32)
+    corners = np.empty((len(codes), 2, SKETCH), np.float32)
     for group, slots in enumerate(rows.reshape(-1, GROUP, LEAF)):
-        sketches[group * GROUP : (group + 1) * GROUP] = by_row[slots].transpose(0, 2, 1)
-    boxes = _leaf_boxes(sketches, trees)
+        leaves, sketches = slice(group * GROUP, (group + 1) * GROUP), by_row[slots.T]
+        corners[leaves, 0], corners[leaves, 1] = sketches.min(axis=0), sketches.max(axis=0)
+        grids[leaves], codes[leaves] = _encode(sketches, corners[leaves])
+    boxes = _leaf_boxes(corners[:, :, :BOXED], trees)
     return Index(
         center=center,
         axes=axes,
@@ -83,11 +92,11 @@ def build_index(points: NDArray[np.floating[Any]], classes: NDArray[np.integer[A
         trees=trees,
         group_boxes=np.array([boxes[:, 0].min(axis=2).T, boxes[:, 1].max(axis=2).T], order="C"),
         leaf_boxes=boxes,
-        sketches=sketches.reshape(len(sketches), -1),
+        grids=grids,
+        codes=codes.reshape(len(codes), -1),  # so that strides are constants
         rows=rows,
         points=points,
-        classes=classes.astype(np.int32),
-        common_class=common,
+        classes=np.append(common, classes[padded[1]]).astype(np.int32),
         class_count=len(sizes),
     )
 
@@ -122,8 +131,21 @@ def _sort(sketches: NDArray[np.float32], rows: NDArray[np.intp]) -> NDArray[np.i
     return rows
 
 
-def _leaf_boxes(sketches: NDArray[np.float32], trees: NDArray[np.int32]) -> NDArray[np.float32]:
-    corners = np.stack([sketches[:, :BOXED].min(axis=2), sketches[:, :BOXED].max(axis=2)], axis=1)
+def _encode(
+    sketches: NDArray[np.float32], corners: NDArray[np.float32]
+) -> tuple[NDArray[np.float32], NDArray[np.int32]]:
+    """The grids and codes of leaves, whose sketches are (LEAF, leaves, SKETCH)."""
+    lowest = corners[:, 0]
+    step = np.maximum((corners[:, 1] - lowest).max(axis=1) / 255, np.float32(1e-20))
+    exact = (sketches - lowest) / step[:, None]
+    levels = np.rint(exact)
+    # A hundredth of a step more covers the float32 rounding here and in a search.
+    error = step * (np.sqrt(np.vecdot(levels - exact, levels - exact).max(axis=0)) + 0.01)
+    codes = levels.astype(np.uint8).view("<i4").transpose(1, 2, 0)
+    return np.column_stack([lowest, step, error]), codes
+
+
+def _leaf_boxes(corners: NDArray[np.float32], trees: NDArray[np.int32]) -> NDArray[np.float32]:
     for first, groups, end in trees:
         corners[-(-end // LEAF) : (first + groups) * GROUP] = [[np.inf], [-np.inf]]
     boxes = aligned((len(corners) // GROUP, 2, BOXED, GROUP), np.float32)

@@ -80,6 +80,3 @@ class Backend(ABC):
     def cumsum(self, array: Array) -> Array:
         """Running totals of a flat array, in its own dtype."""
         return self._arrays.cumsum(array, dtype=array.dtype)
-
-    def argsort(self, array: Array) -> Array:
-        return self._arrays.argsort(array)

@@ -123,10 +123,6 @@ class CudaBackend(Backend):
         with self._current():
             return super().cumsum(array)
 
-    def argsort(self, array: Array) -> Array:
-        with self._current():
-            return super().argsort(array)  # Host synchronization, inside Thrust.
-
     def distance_transform(self, mask: Array) -> Array:
         with self._current():
             return self._distance_transform()(mask, float64_distances=False)
