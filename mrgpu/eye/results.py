@@ -145,7 +145,8 @@ class Eye:
     each grade is then the worst of any chart. With no gradable photograph there are no charts and
     no grades. `side_conflicts` are the photographs whose disc lies as in the other eye.
     The `mismatched` ones should overlap the others and do not match them, as a stranger's would.
-    `review` says how far its `graders` have come.
+    `review` says how far its `graders` have come. `scores` are the model's for each sign: the
+    highest of any photograph, once the views have checked each other.
     """
 
     patient: str
@@ -164,6 +165,7 @@ class Eye:
     mismatched: tuple[str, ...] = ()
     review: ReviewState = "no"
     graders: tuple[str, ...] = ()
+    scores: dict[str, float] = field(default_factory=dict)
 
     @property
     def lower_bound(self) -> bool:

@@ -11,7 +11,7 @@ from mrgpu.core.finding import Finding
 from mrgpu.core.identity import Entry
 from mrgpu.core.record import Rule
 from mrgpu.core.signs import SIGNS
-from mrgpu.eye.grading.decision import count_lesions, judge_photograph
+from mrgpu.eye.grading.decision import count_lesions, judge_photograph, supported_scores
 from mrgpu.eye.grading.merging import merge
 from mrgpu.eye.grading.outcome import grade_eye
 from mrgpu.eye.results import (
@@ -39,7 +39,7 @@ def assess_eye(entries: Sequence[Entry], layout: Layout | None, rule: Rule) -> E
     identity = entries[0].identity
     sides = {finding.laterality for finding in findings if finding.laterality}
     side = identity.eye or (sides.pop() if len(sides) == 1 else "")
-    charts, verdicts = [], []
+    charts, scores = [], {}
     for group in layout.groups:
         fields = tuple(place(number, entries[number], warp) for number, warp in group)
         landmarks = _landmarks(fields, entries, side)
@@ -47,7 +47,9 @@ def assess_eye(entries: Sequence[Entry], layout: Layout | None, rule: Rule) -> E
         odds = [lesion.odds for number, _ in group for lesion in findings[number].lesions]
         lesions, support = merge(seen, odds, fields, landmarks.disc_diameter_px)
         charts.append(Chart(fields, landmarks, lesions))
-        verdicts += [judge_photograph(n, findings[n], support, rule) for n, _ in group]
+        scores |= {n: supported_scores(n, findings[n], support) for n, _ in group}
+    verdicts = [judge_photograph(findings[n], own, rule) for n, own in scores.items()]
+    assessed = tuple(sign for sign in SIGNS if any(sign in own for own in scores.values()))
     signs = {sign for verdict in verdicts for sign in verdict.signs}
     eye = Eye(
         identity.patient,
@@ -55,7 +57,8 @@ def assess_eye(entries: Sequence[Entry], layout: Layout | None, rule: Rule) -> E
         identity.visit,
         "ungradable",
         mr_score=max((verdict.score for verdict in verdicts), default=None),
-        assessed=tuple(sign for sign in SIGNS if any(sign in f.scores for f in findings)),
+        assessed=assessed,
+        scores={sign: max(own.get(sign, 0.0) for own in scores.values()) for sign in assessed},
         unplaced=tuple(_unplaced(findings, layout)),
         side_conflicts=tuple(f.path for f in findings if side and f.laterality not in (None, side)),
         mismatched=tuple(_mismatched(charts, layout)),

@@ -10,10 +10,10 @@ from mrgpu.eye.results import Chart, EyeLesion
 from mrgpu.signs.fusion import Verdict, fuse
 
 
-def judge_photograph(
-    number: int, finding: Finding, support: Mapping[Sighting, float], rule: Rule
-) -> Verdict:
-    """A photograph's signs and score, from as much of its evidence as the other views support."""
+def supported_scores(
+    number: int, finding: Finding, support: Mapping[Sighting, float]
+) -> dict[str, float]:
+    """A photograph's scores, from as much of its evidence as the other views support."""
     scores = dict(finding.scores)
     for sign, score in finding.scores.items():
         own = [
@@ -24,6 +24,11 @@ def judge_photograph(
             # The odds of a sign's score are the sum of its lesions' odds.
             kept = score * supported / total
             scores[sign] = kept / (kept + 1 - score) if kept else 0.0
+    return scores
+
+
+def judge_photograph(finding: Finding, scores: Mapping[str, float], rule: Rule) -> Verdict:
+    """A photograph's signs and `mr_score`, from its `supported_scores`."""
     stored = finding.mr_score or 0.0
     if scores == finding.scores:
         return Verdict(stored, finding.signs)

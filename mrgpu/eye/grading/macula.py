@@ -3,12 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from mrgpu.core.finding import Finding
+from mrgpu.core.record import Rule
 from mrgpu.eye.grading.grades import MIN_SEEN_CENTER
 from mrgpu.eye.grading.zones import FOVEA, MACULA, find_zones
 from mrgpu.eye.results import Chart, Landmarks, Placement, Point
+from mrgpu.signs.fusion import decide
 
 MACULA_HIDDEN = (
     "the macula is hidden by shadow, glare or haze: center the pupil or dilate it, and retake"
@@ -18,11 +21,22 @@ _FOVEA_DISTANCE_DD = 2.5  # from the disc's center
 _MIN_OFF_CENTER_DD = 1.2  # A disc this far from the field's center has the macula on that side.
 
 
+def decide_photograph(finding: Finding, rule: Rule) -> Finding:
+    """`decide`, and then `unless_macula_hidden`. It also takes what an earlier call gave."""
+    if finding.reason == MACULA_HIDDEN:
+        finding = replace(finding, status="ok", reason="")
+    return unless_macula_hidden(decide(finding, rule))
+
+
 def unless_macula_hidden(finding: Finding) -> Finding:
-    """`finding`, or an ungradable one if it has no signs and its macula is hidden."""
+    """A finding with no signs becomes ungradable if its macula is hidden.
+
+    It keeps what was measured, since another rule may find signs in it.
+    """
     if finding.result == "no_signs" and hides_macula(finding):
-        share = finding.gradable_share
-        return Finding(finding.path, "ungradable", MACULA_HIDDEN, gradable_share=share)
+        return replace(
+            finding, status="ungradable", reason=MACULA_HIDDEN, result=None, mr_score=None
+        )
     return finding
 
 
@@ -53,10 +67,12 @@ def _is_hidden(chart: Chart) -> bool:
     """Whether the macula or the foveal zone is mostly in the frame, and mostly unseen there."""
     if not any(field.lit for field in chart.fields):
         return False
+    # A black shadow at the rim looks like the surround, and leaves a bay in the field's outline.
+    frames = [cv2.convexHull(np.array(f.outline, np.float32))[:, 0] for f in chart.fields]
     for fovea in _fovea_places(chart):
         zones = find_zones(replace(chart.landmarks, fovea=fovea))
         assert zones, "there is a fovea"
-        framed = zones.shown([field.outline] for field in chart.fields)
+        framed = zones.shown([frame] for frame in frames)
         shown = zones.shown(field.seen for field in chart.fields)
         for zone in (FOVEA, MACULA):
             in_frame = zones.share_of(zone, framed)

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mrgpu.core.finding import Outline
 from mrgpu.eye.results import EyeLesion, Landmarks
 from mrgpu.eye.shapes import Grid
 from mrgpu.eye.warp import Points
@@ -71,7 +70,7 @@ class Zones:
         cells = _cells(self.to_disc_units(points), self.macula_radius_dd)
         return np.bincount(cells, minlength=_BEYOND).reshape(CELLS) / len(cells)
 
-    def shown(self, regions: Iterable[Sequence[Outline]]) -> NDArray[np.intp]:
+    def shown(self, regions: Iterable[Sequence[ArrayLike]]) -> NDArray[np.intp]:
         """The area that the regions cover in each of the `CELLS`, for `share_of`."""
         covered = _GRID.fill_regions(map(self.to_disc_units, edges) for edges in regions)
         return _count(self._plane[0][covered.view(bool)])

@@ -1,0 +1,1 @@
+"""What a photograph shows, measured on a small copy, on the host and without the model."""
