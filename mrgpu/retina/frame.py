@@ -56,9 +56,14 @@ class Frame:
 
     def resample(self, image: NDArray[Any]) -> NDArray[Any]:
         """An image of the whole photograph, at any resolution, in the working frame."""
+        from mrgpu.retina.shrink import can_shrink, shrink  # Numba is slow to import.
+
         factor = np.divide(image.shape[1::-1], self.shape[::-1])
         left, top = np.rint(factor * self.box[:2]).astype(int)
         right, bottom = np.rint(factor * np.add(self.box[:2], self.box[2:])).astype(int)
+        box = int(left), int(top), int(right - left), int(bottom - top)
+        if can_shrink(image, box, self.size):
+            return shrink(image, box, self.size, self.working_shape)
         method = cv2.INTER_AREA if right - left > self.size[0] else cv2.INTER_CUBIC
         image = cv2.resize(image[top:bottom, left:right], self.size, interpolation=method)
         height, width = self.working_shape
