@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from mrgpu.archive.files import stamp_of, text_of
 from mrgpu.archive.ledger import Ledger
@@ -86,7 +87,7 @@ class _Intake:
     def _labels(self, candidate: Candidate, known: Known | None, stamp: str) -> Labels:
         identity = self.listing.identify(candidate)
         self.tally["unknown"] += identity is None
-        who = {name: text_of(text) for name, text in vars(identity or Identity()).items()}
+        who: dict[str, Any] = {n: text_of(text) for n, text in vars(identity or Identity()).items()}
         if (row := candidate.row) and self.listing.manifest:
             return Labels(
                 **who,
@@ -120,7 +121,8 @@ def _is_replaced(file: Path, known: Known) -> bool:
 
 def _question_patients(photographs: Photographs, listing: Listing) -> None:
     """Say what looks wrong while stopping still costs nothing."""
-    patients, crowds = [], 0
+    patients: list[str] = []
+    crowds = 0
     for patient, _, count in photographs.visits():
         if patient and (listing.pattern or not patients):
             patients.append(patient)

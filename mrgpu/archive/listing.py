@@ -68,7 +68,7 @@ class Listing:
     def identify(self, candidate: Candidate) -> Identity | None:
         """What the manifest says, and the pattern where it is silent. None if neither applies."""
         listed = _identity(candidate.row) if candidate.row else None
-        matched = self.pattern and self.pattern.match(candidate.path.absolute())
+        matched = self.pattern.match(candidate.path.absolute()) if self.pattern else None
         if not (listed and matched):
             return listed or matched
         pairs = zip(vars(listed).values(), vars(matched).values(), strict=True)

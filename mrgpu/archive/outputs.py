@@ -36,7 +36,8 @@ def replacing_together(ledger: Ledger) -> Iterator[Callable[[str], Path]]:
                 if path.exists():
                     # Windows refuses this while a spreadsheet has the file open.
                     path.open("r+b").close()
-                    earlier[path] = shutil.copy2(path, scratch(path, ".earlier"))
+                    earlier[path] = scratch(path, ".earlier")
+                    shutil.copy2(path, earlier[path])
             ledger.save_output(path.name, digest_of(part))
         ledger.commit()
         for path in earlier.keys() - {ledger.out / RUNS}:
