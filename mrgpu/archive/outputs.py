@@ -4,6 +4,8 @@ import logging
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 from mrgpu.archive.ledger import Ledger
@@ -13,6 +15,23 @@ from mrgpu.errors import MrgpuError
 RUNS = "runs.json"
 
 _log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Published:
+    """How many `eyes` the tables have, of which signs are found in the `flagged`, and how many
+    screened photographs are `gone`."""
+
+    eyes: int
+    flagged: int
+    gone: int
+
+
+def check_parquet(ledger: Ledger) -> None:
+    if ledger.fact("parquet") and not find_spec("pyarrow"):
+        raise MrgpuError(
+            f"the Parquet tables of {ledger.out} need PyArrow: install mrgpu's parquet extra"
+        )
 
 
 @contextmanager

@@ -5,8 +5,7 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
-from importlib.util import find_spec
+from dataclasses import asdict
 from itertools import groupby
 from pathlib import Path
 
@@ -14,11 +13,17 @@ from mrgpu import __version__
 from mrgpu.archive.ledger import Ledger, open_ledger
 from mrgpu.archive.listing import OWN_FOLDERS
 from mrgpu.archive.local import local_pool
-from mrgpu.archive.outputs import RUNS, are_latest, replacing_together, sparing_edits
+from mrgpu.archive.outputs import (
+    RUNS,
+    Published,
+    are_latest,
+    check_parquet,
+    replacing_together,
+    sparing_edits,
+)
 from mrgpu.archive.pool import Pool
 from mrgpu.archive.reader import Graded, Run, summary_of
 from mrgpu.archive.registration import register
-from mrgpu.errors import MrgpuError
 from mrgpu.eye.grading.patient import grade_patient
 from mrgpu.report.selection import Wanted
 from mrgpu.report.site import INDEX, Report
@@ -31,16 +36,6 @@ OUTPUTS = (*tables.FILES, INDEX, RUNS, decisions.FOLDER, *OWN_FOLDERS)
 
 _log = logging.getLogger(__name__)
 _NAMED = 10  # cases of one kind in the log
-
-
-@dataclass(frozen=True)
-class Published:
-    """How many `eyes` the tables have, of which signs are found in the `flagged`, and how many
-    screened photographs are `gone`."""
-
-    eyes: int
-    flagged: int
-    gone: int
 
 
 def publish(ledger: Ledger, wanted: Wanted, threads: int, pool: Pool | None = None) -> Published:
@@ -103,13 +98,6 @@ def catch_up(out: Path, threads: int) -> Published:
     """
     with open_ledger(out, brief=True) as ledger:
         return publish_if_behind(ledger, Wanted(0), threads)
-
-
-def check_parquet(ledger: Ledger) -> None:
-    if ledger.fact("parquet") and not find_spec("pyarrow"):
-        raise MrgpuError(
-            f"the Parquet tables of {ledger.out} need PyArrow: install mrgpu's parquet extra"
-        )
 
 
 def _add_patient(

@@ -11,17 +11,15 @@ from mrgpu.archive.ledger import Ledger, findings, has_ledger, open_ledger
 from mrgpu.archive.ledger.findings import Outcome
 from mrgpu.archive.ledger.photographs import Photographs
 from mrgpu.archive.listing import Listing
+from mrgpu.archive.outputs import Published, check_parquet
 from mrgpu.archive.pool import Failure, Pool, run_all
-from mrgpu.archive.publish import OUTPUTS, Published, check_parquet, publish_if_behind
 from mrgpu.archive.rules import apply_rule, way_forward
 from mrgpu.archive.work import Examiner
 from mrgpu.core.progress import with_progress
 from mrgpu.core.record import RunRecord
 from mrgpu.errors import LedgerError, MrgpuError
 from mrgpu.report.selection import Wanted
-from mrgpu.report.site import INDEX
 from mrgpu.report.wording import plural
-from mrgpu.results import codebook
 
 _log = logging.getLogger(__name__)
 
@@ -71,10 +69,10 @@ def screen_archive(
 
     `inverted` and `visit_order` stay as they were last given, if they are None.
     """
-    if taken := sorted(codebook.reserved() & {*listing.kept_columns}):
-        raise MrgpuError(f"cannot keep {taken[0]!r}: the tables have a column of that name")
-    if not has_ledger(out) and (taken := [n for n in OUTPUTS if os.path.lexists(out / n)]):
-        raise LedgerError(f"{out / taken[0]} exists and has no ledger: choose another --out")
+    if listing.kept_columns:
+        _check_kept(listing.kept_columns)
+    if not has_ledger(out) and out.is_dir() and any(out.iterdir()):
+        _refuse_to_overwrite(out)
     with open_ledger(out, create=True) as ledger:
         _refuse_to_mix(ledger, examiner.record)
         if parquet:
@@ -94,10 +92,31 @@ def screen_archive(
         _withdraw_deleted(photographs, listing)
         ledger.finish()
         ledger.commit()
+        # Only now, so that their libraries take no memory while the workers need it most.
+        from mrgpu.archive.publish import publish_if_behind
+        from mrgpu.report.site import INDEX
+
         published = publish_if_behind(ledger, wanted, threads, pool)
         counts = photographs.counts()
         kept = ledger.counts().total() - counts.total()
         return Summary(counts, passed_over, screened, kept, published, out / INDEX, tuple(remarks))
+
+
+def _check_kept(names: tuple[str, ...]) -> None:
+    from mrgpu.results import codebook
+
+    if taken := sorted(codebook.reserved() & {*names}):
+        raise MrgpuError(
+            f"cannot keep {taken[0]!r}: the tables have a column of that name. Rename it in the "
+            "manifest"
+        )
+
+
+def _refuse_to_overwrite(out: Path) -> None:
+    from mrgpu.archive.publish import OUTPUTS
+
+    if taken := [name for name in OUTPUTS if os.path.lexists(out / name)]:
+        raise LedgerError(f"{out / taken[0]} exists and has no ledger: choose another --out")
 
 
 def _refuse_to_mix(ledger: Ledger, record: RunRecord) -> None:

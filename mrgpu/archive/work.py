@@ -4,14 +4,14 @@ import hashlib
 import platform
 import re
 import threading
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import lru_cache
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from PIL import Image
+import PIL.Image
 
 from mrgpu import __version__
 from mrgpu.archive.files import stamp_of
@@ -22,13 +22,14 @@ from mrgpu.core.finding import Finding
 from mrgpu.core.parallel import limit_libraries
 from mrgpu.core.record import RunRecord
 from mrgpu.errors import MrgpuError
+from mrgpu.model.store import DEFAULT_MODEL, load_model
+from mrgpu.screening.gpus import library_versions
 from mrgpu.signs.fusion import decide
 
 if TYPE_CHECKING:
     from mrgpu.screening.pipeline import Examination
     from mrgpu.screening.screener import Screener
 
-_LIBRARIES = ("numpy", "numba", "cv2", "onnxruntime", "PIL")
 _opening = threading.Lock()
 
 
@@ -80,19 +81,31 @@ class Examiner:
         return finding, pictures, (examination.retina if examination else pipeline).backend.name
 
 
-def record_of(screener: "Screener", model: Path | None) -> RunRecord:
-    """The record of a run that begins now. Its devices are filled in as they report."""
-    settings, provenance = screener.settings, screener.model.provenance
-    rules = screener.model.rules[settings.method]
-    rule = rules[settings.operating_point]
-    versions = {"mrgpu": __version__, "python": platform.python_version()}
+def record_of(model: Path | None, settings: Mapping[str, Any]) -> RunRecord:
+    """The record of a run that begins now, with `settings` as `Screener` takes them.
+
+    Its devices are filled in as they report. No numerical library is loaded for it, since the
+    process that only directs the workers must stay small.
+    """
+    loaded = load_model(model)
+    provenance, rules = loaded.provenance, loaded.rules[settings["method"]]
+    rule = rules[settings["operating_point"]]
+    installed = library_versions()
+    opencv = installed.get("opencv-python-headless") or installed.get("opencv-python", "")
+    versions = {
+        "mrgpu": __version__,
+        "python": platform.python_version(),
+        **{name: installed.get(name, "") for name in ("numpy", "numba", "onnxruntime")},
+        "cv2": opencv,
+        "PIL": PIL.__version__,
+    }
     return RunRecord(
         started=datetime.now(UTC).isoformat(timespec="seconds"),
-        versions=versions | {name: import_module(name).__version__ for name in _LIBRARIES},
+        versions=versions,
         model_sha256=_model_digest(model),
         trained_on=provenance.trained_on,
         credit=provenance.credit,
-        settings=asdict(settings),
+        settings=dict(settings),
         device="",
         thresholds={**rule.thresholds, "mr": 0.5},
         weights=rule.weights,
@@ -101,8 +114,6 @@ def record_of(screener: "Screener", model: Path | None) -> RunRecord:
 
 
 def _model_digest(model: Path | None) -> str:
-    from mrgpu.model.store import DEFAULT_MODEL
-
     return digest_of(model or DEFAULT_MODEL)
 
 
@@ -114,7 +125,10 @@ def _open_screener(
 
     if version != __version__:
         raise MrgpuError(f"a worker has mrgpu {__version__}, but the run began with {version}")
-    screener = Screener(model, device, threads=1, **settings)
+    try:
+        screener = Screener(model, device, threads=1, **settings)
+    except ValueError as error:  # such as an engine that this machine lacks
+        raise MrgpuError(str(error)) from error
     if _model_digest(model) != digest:
         raise MrgpuError("a worker's model file differs from the one that the run began with")
     limit_libraries()
@@ -129,7 +143,7 @@ def _write_pictures(examination: "Examination", finding: Finding, file: Path, ou
     try:
         (out / folder).mkdir(parents=True, exist_ok=True)
         for name, pixels in draw_pictures(examination, finding):
-            Image.fromarray(pixels).save(out / folder / name, quality=90, compress_level=1)
+            PIL.Image.fromarray(pixels).save(out / folder / name, quality=90, compress_level=1)
     except OSError as error:
         raise MrgpuError(f"cannot write {out / folder}: {error.strerror or error}") from error
     return folder

@@ -97,13 +97,7 @@ def open_screener(arguments: argparse.Namespace) -> "Screener":
     limit_libraries()
     try:
         return Screener(
-            arguments.model,
-            arguments.device,
-            method=arguments.method,
-            operating_point=arguments.operating_point,
-            threads=arguments.threads,
-            field_degrees=arguments.field_degrees,
-            knn_engine=arguments.knn_engine,
+            arguments.model, arguments.device, threads=arguments.threads, **_settings(arguments)
         )
     except ValueError as error:
         raise MrgpuError(str(error)) from error
@@ -112,11 +106,21 @@ def open_screener(arguments: argparse.Namespace) -> "Screener":
 def make_examiner(arguments: argparse.Namespace) -> tuple["Examiner", int]:
     """What workers need for the screening that the options ask for, and this machine's threads."""
     from mrgpu.archive.work import Examiner, record_of
+    from mrgpu.screening.device import thread_budget
 
-    # This process only checks the model and the settings. The workers open the devices.
-    screener = open_screener(argparse.Namespace(**{**vars(arguments), "device": "cpu"}))
+    if arguments.field_degrees is not None:
+        try:
+            options.check_field_degrees(arguments.field_degrees)
+        except ValueError as error:
+            raise MrgpuError(str(error)) from error
     model = arguments.model and arguments.model.absolute()
-    return Examiner(model, arguments.device, record_of(screener, model)), screener.threads
+    examiner = Examiner(model, arguments.device, record_of(model, _settings(arguments)))
+    return examiner, thread_budget(arguments.threads)
+
+
+def _settings(arguments: argparse.Namespace) -> dict[str, Any]:
+    names = ("method", "operating_point", "field_degrees", "knn_engine")
+    return {name: getattr(arguments, name) for name in names}
 
 
 def _threshold(text: str) -> tuple[str, float]:

@@ -78,6 +78,6 @@ def test_catching_up_gives_way_to_a_run_and_a_run_waits_for_it(folder, out, capl
 def test_parquet_tables_without_pyarrow_are_explained(folder, out, monkeypatch):
     pytest.importorskip("pyarrow")
     screen(folder, out, parquet=True)
-    monkeypatch.setattr("mrgpu.archive.publish.find_spec", lambda name: None)
+    monkeypatch.setattr("mrgpu.archive.outputs.find_spec", lambda name: None)
     with pytest.raises(MrgpuError, match="need PyArrow"), open_ledger(out) as ledger:
         publish(ledger, Wanted(0), 1)

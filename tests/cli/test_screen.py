@@ -56,6 +56,6 @@ def test_a_damaged_model_is_named_and_nothing_is_written(tmp_path, capsys):
     [({"model_sha256": "0"}, "model file differs"), ({"versions": {"mrgpu": "0"}}, "has mrgpu")],
 )
 def test_a_worker_with_another_model_or_release_does_no_work(change, message, screener):
-    record = record_of(screener, None)
+    record = record_of(None, vars(screener.settings))
     with pytest.raises(MrgpuError, match=message):
         Examiner(None, "cpu", replace(record, **change))(Job(RETINA))
