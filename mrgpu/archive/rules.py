@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from mrgpu.archive.ledger import Ledger, findings
 from mrgpu.core.record import Rule, RunRecord
 from mrgpu.errors import LedgerError, MrgpuError
-from mrgpu.signs.fusion import decide, odds_of
+from mrgpu.signs.fusion import odds_of
 
 _log = logging.getLogger(__name__)
 
@@ -63,12 +63,18 @@ def apply_rule(ledger: Ledger, run: int) -> int:
     if keys:
         _log.info("the thresholds have changed: deciding %d findings again", len(keys))
         ledger.set_fact("finished", "")
-    with ledger.saving():
-        for key in keys:
-            finding = decide(findings.load_finding(ledger, key), rules[run])
-            findings.replace_finding(ledger, run, key, finding)
+        _decide(ledger, run, rules[run], keys)
     findings.update_statuses(ledger)
     return len(keys)
+
+
+def _decide(ledger: Ledger, run: int, rule: Rule, keys: list[str]) -> None:
+    from mrgpu.eye.grading.macula import decide_photograph
+
+    with ledger.saving():
+        for key in keys:
+            finding = decide_photograph(findings.load_finding(ledger, key), rule)
+            findings.replace_finding(ledger, run, key, finding)
 
 
 def way_forward(ledger: Ledger) -> str:

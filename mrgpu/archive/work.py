@@ -24,7 +24,6 @@ from mrgpu.core.record import RunRecord
 from mrgpu.errors import MrgpuError
 from mrgpu.model.store import DEFAULT_MODEL, load_model
 from mrgpu.screening.gpus import library_versions
-from mrgpu.signs.fusion import decide
 
 if TYPE_CHECKING:
     from mrgpu.screening.pipeline import Examination
@@ -61,6 +60,7 @@ class Examiner:
 
     def examine(self, job: Job) -> tuple[Finding, str, str]:
         """The finding, the folder of its pictures, and the device that really did the work."""
+        from mrgpu.eye.grading.macula import decide_photograph
         from mrgpu.screening.screener import analyze
 
         record, file = self.record, job.file
@@ -75,7 +75,7 @@ class Examiner:
             pipeline = screener.batch_pipeline
         finding, examination = analyze(pipeline, file, False, job.field_degrees)
         if record.own_thresholds:
-            finding = decide(finding, record.rule)
+            finding = decide_photograph(finding, record.rule)
         out = self.pictures_in
         pictures = _write_pictures(examination, finding, file, out) if out and examination else ""
         return finding, pictures, (examination.retina if examination else pipeline).backend.name
