@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.plot import plot_throughput
 from benchmarks.results import Run, load_run, markdown, regressions, save_run, table
-from benchmarks.sections import commands, signs, sizes, stages, vote, whole
+from benchmarks.sections import archive, commands, signs, sizes, stages, vote, whole
 from benchmarks.workload import Workload
 from mrgpu.cli.arguments import add_device_options, positive
 from mrgpu.cli.benchmark import find_photographs
@@ -25,17 +25,21 @@ from mrgpu.screening.throughput import describe_hardware
 SECTIONS = {
     "whole": whole.measure,
     "vote": vote.measure,
+    "archive": archive.measure,
     "stages": stages.measure,
     "signs": signs.measure,
     "sizes": sizes.measure,
     "commands": commands.measure,
 }
+HEADLINE = ("whole", "vote", "archive")
+_ROWS = (500_000, 2_300_000)
 _LIBRARIES = "mrgpu numba numpy scipy scikit-image scikit-learn onnxruntime faiss-cpu"
 
 
 def main(argv: Sequence[str]) -> int:
     """1 if a figure has regressed, and else 0."""
     arguments = _parser().parse_args(argv)
+    headline = arguments.headline
     saved = load_run(arguments.compare) if arguments.compare else None
     arguments.out.mkdir(parents=True, exist_ok=True)
     cv2.setNumThreads(1)
@@ -44,8 +48,10 @@ def main(argv: Sequence[str]) -> int:
             find_photographs(arguments.photographs),
             arguments.device,
             thread_budget(arguments.threads),
-            sorted(arguments.rows),
+            sorted(arguments.rows or (_ROWS[:1] if headline else _ROWS)),
             arguments.queries,
+            arguments.files,
+            not headline,
             arguments.seconds,
             arguments.cache,
             Path(scratch),
@@ -57,7 +63,7 @@ def main(argv: Sequence[str]) -> int:
             {name: version(name) for name in _LIBRARIES.split()} | {"OpenCV": cv2.__version__},
         )
         print(run.hardware, end="\n\n")
-        for name in arguments.sections:
+        for name in arguments.sections or (HEADLINE if headline else SECTIONS):
             run.sections[name] = list(SECTIONS[name](workload))
             print(table(name, run.sections[name]), flush=True)
             # After each section, so that a run which is cut short keeps what it has measured.
@@ -77,10 +83,12 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     add = parser.add_argument
     add("photographs", nargs="*", type=Path, help="files or folders; default: the demo's")
-    add("--sections", nargs="+", choices=SECTIONS, default=list(SECTIONS))
+    add("--sections", nargs="+", choices=SECTIONS, help="default: all")
+    add("--headline", action="store_true", help="only the main figures, in a few minutes")
     add("--out", type=Path, default=Path("out", "benchmarks"), metavar="DIR")
     add("--compare", type=Path, metavar="JSON", help="flag regressions from this saved run")
-    add("--rows", nargs="+", type=positive, default=[500_000, 2_300_000], help="reference sizes")
+    add("--rows", nargs="+", type=positive, help=f"reference sizes; default: {_ROWS}")
+    add("--files", type=positive, default=200, metavar="N", help="for the archive section")
     add("--queries", type=positive, default=4000, metavar="N")
     add("--seconds", type=float, default=0.7, help="spent repeating each timing")
     cache = platformdirs.user_cache_path("mrgpu") / "benchmarks"

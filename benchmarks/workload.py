@@ -1,5 +1,6 @@
 """What the sections share: photographs, reference splats, screeners and the peers' searches."""
 
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -16,13 +17,15 @@ from threadpoolctl import threadpool_limits
 from benchmarks.baseline import LibraryPipeline
 from benchmarks.floors import Limits, measure_limits
 from benchmarks.peers import Search, exact_peers
+from benchmarks.processes import Usage, run_python
 from benchmarks.reference import Table, augment, draw_labels, reference_features, splat_features
+from mrgpu.core.parallel import ordered_map
 from mrgpu.model.parts import Reference
 from mrgpu.model.store import save_model
 from mrgpu.retina.frame import read_view
 from mrgpu.screening.device import open_backend
 from mrgpu.screening.screener import Screener
-from mrgpu.screening.throughput import gradable_sample, median_seconds
+from mrgpu.screening.throughput import Throughput, gradable_sample, median_seconds, time_both_ways
 from mrgpu_kernels.runtime.backend import Backend
 
 STANDARD_SIZE = (1600, 1200)
@@ -30,6 +33,7 @@ SHARES = (0.01, 0.2)
 """Of hemorrhage among the reference splats: as in the public photographs, and as in 2012."""
 
 _SAMPLE = 4
+_MOST_DEGREES = 8  # by which a copy is turned
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,8 @@ class Workload:
     threads: int
     rows: Sequence[int]
     query_count: int
+    file_count: int
+    approximate_peers: bool
     seconds: float
     cache: Path
     scratch: Path
@@ -104,6 +110,24 @@ class Workload:
         crop = upright.crop((left, top, left + width, top + height))
         ImageOps.pad(crop, size).save(copy, quality=92)
         return copy
+
+    def folder_of_copies(self, count: int) -> Path:
+        """`0.jpg` and so on: the standard photographs in turn, each copy turned by its own angle.
+
+        `screen` would do the work only once for files that are the same.
+        """
+        folder = Path(tempfile.mkdtemp(dir=self.scratch))
+        for number in range(count):
+            with Image.open(self.standard[number % len(self.standard)]) as image:
+                turned = image.rotate(_MOST_DEGREES * number / count, Image.Resampling.BICUBIC)
+            turned.save(folder / f"{number}.jpg", quality=92)
+        return folder
+
+    def run_command(self, *arguments: object, out: Path | None = None) -> Usage:
+        """A command of mrgpu in a new process, on this run's device and threads."""
+        out = out or Path(tempfile.mkdtemp(dir=self.scratch), "out")
+        options = "--out", out, "--device", self.device, "--threads", self.threads
+        return run_python("-m", "mrgpu", *arguments, *options)
 
     @cached_property
     def features(self) -> Table:
@@ -170,3 +194,11 @@ class Workload:
         """The baseline, on the smallest reference with its fastest exact peer."""
         rows, cutoff = min(self.rows), self.screener.model.cutoffs["hemorrhage/knn"]
         return LibraryPipeline(self.reference(rows), self.peers(rows)[0].search, cutoff)
+
+    @cached_property
+    def library_speed(self) -> Throughput:
+        """The baseline's, on the standard photographs."""
+        screen, paths = self.library.screen, self.standard
+        with self.library_threads():
+            many = partial(ordered_map, screen, threads=self.threads)
+            return time_both_ways(screen, many, paths, self.threads, 4 * self.seconds)

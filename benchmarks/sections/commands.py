@@ -2,9 +2,6 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
-from pathlib import Path
-
-from PIL import Image
 
 from benchmarks.labelled import write_labelled
 from benchmarks.processes import Usage, run_python
@@ -16,23 +13,14 @@ _FIRST_RESULT = """
 import sys, mrgpu
 mrgpu.Screener(device=sys.argv[2], threads=int(sys.argv[3])).analyze(sys.argv[1])
 """
-_FOLDER = 8  # photographs, each turned a little so that no two are the same
+_FOLDER = 8  # photographs
 _LABELLED = 6
 
 
 def measure(workload: Workload) -> Iterator[Result]:
     scratch, photograph, rows = workload.scratch, workload.standard[0], min(workload.rows)
     threads = "--threads", workload.threads
-
-    def mrgpu(*arguments: object) -> Usage:
-        options = (
-            "--out",
-            Path(tempfile.mkdtemp(dir=scratch), "out"),
-            "--device",
-            workload.device,
-            *threads,
-        )
-        return run_python("-m", "mrgpu", *arguments, *options)
+    mrgpu = workload.run_command
 
     mrgpu("screen", photograph)  # Whatever the first use of an install compiles is not timed here.
     yield Result("`mrgpu --help`", workload.timed(lambda: run_python("-m", "mrgpu", "--help")))
@@ -42,12 +30,7 @@ def measure(workload: Workload) -> Iterator[Result]:
     yield Result("First result in Python, compiling", run_python(*first, **caches).seconds, "once")
     yield Result("First result in Python", run_python(*first, **caches).seconds)
 
-    folder = Path(tempfile.mkdtemp(dir=scratch))
-    for number in range(_FOLDER):
-        with Image.open(workload.standard[number % len(workload.standard)]) as image:
-            image.rotate(number, Image.Resampling.BICUBIC).save(
-                folder / f"{number}.jpg", quality=92
-            )
+    folder = workload.folder_of_copies(_FOLDER)
     one_eye = folder / "0.jpg", folder / f"{len(workload.standard)}.jpg"
     model = workload.model_file(rows)
     largest = workload.resized(workload.sample[0], LARGEST)

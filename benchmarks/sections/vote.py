@@ -31,7 +31,11 @@ def measure(workload: Workload) -> Iterator[Result]:
     for rows in workload.rows:
         points = workload.reference(rows).features.astype(np.float32)
         inverted = None
-        if workload.backend.name == "cpu" and rows == min(workload.rows):
+        if (
+            workload.approximate_peers
+            and workload.backend.name == "cpu"
+            and rows == min(workload.rows)
+        ):
             with workload.library_threads():
                 inverted = InvertedFile(points)
         for share in SHARES:

@@ -1,26 +1,21 @@
 """From a 1600x1200 JPEG to its finding, beside the 2012 method from libraries."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 
 from benchmarks.reference import splat_features
 from benchmarks.results import Result
 from benchmarks.workload import Workload
-from mrgpu.core.parallel import ordered_map
 from mrgpu.retina.frame import read_view
 from mrgpu.screening.screener import Screener
-from mrgpu.screening.throughput import Throughput, measure_throughput, time_both_ways
+from mrgpu.screening.throughput import Throughput, measure_throughput
 from mrgpu.signs.hemorrhage.detector import units
 
 
 def measure(workload: Workload) -> Iterator[Result]:
-    paths, threads, seconds = workload.standard, workload.threads, 4 * workload.seconds
-    rows, screen = min(workload.rows), workload.library.screen
-    with workload.library_threads():
-        many = partial(ordered_map, screen, threads=threads)
-        library = time_both_ways(screen, many, paths, threads, seconds)
+    paths, seconds = workload.standard, 4 * workload.seconds
+    rows, library = min(workload.rows), workload.library_speed
     # mrgpu may rescale a photograph by its anatomy. The libraries always take the usual scale.
     ours = [units(workload.screener.batch_pipeline.read(path)).regions.count for path in paths]
     theirs = [len(splat_features(workload.backend, read_view(path))) for path in paths]

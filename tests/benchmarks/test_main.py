@@ -18,8 +18,8 @@ def folder(tmp_path_factory):
     """The run is compared with a saved one that it cannot match."""
     folder = tmp_path_factory.mktemp("benchmarks")
     save_run(Run("", "", {}, {"stages": [Result("Markers", 1e-9)]}), folder / "saved.json")
-    tiny = "--rows 6000 --queries 100 --seconds 0 --threads 1 --device cpu"
-    sections = "--sections whole vote stages signs"
+    tiny = "--rows 6000 --queries 100 --files 3 --seconds 0 --threads 1 --device cpu"
+    sections = "--sections whole vote archive stages signs"
     places = [f"--cache={folder}", f"--out={folder}", f"--compare={folder / 'saved.json'}"]
     assert main([*tiny.split(), *sections.split(), *places]) == 1
     return folder
@@ -41,6 +41,12 @@ def test_the_whole_and_its_hot_stages_have_baselines(run):
     assert all(result.library for result in run.sections["whole"])
     compared = {r.name for r in run.sections["stages"] if r.library and r.floor}
     assert compared >= {"Gradients", "Markers", "Watershed", "Features"}
+
+
+def test_the_command_is_timed_on_files_that_all_need_screening(run):
+    timed = [result for result in run.sections["archive"] if result.library]
+    assert len(timed) == 2
+    assert all(result.conditions.endswith("3 gradable") for result in timed)
 
 
 def test_the_vote_equals_the_exact_peers_on_real_features(run):
