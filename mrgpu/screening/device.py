@@ -5,6 +5,7 @@ import hashlib
 import logging
 import os
 import re
+import sys
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,11 +16,10 @@ import mrgpu_kernels
 from mrgpu import __version__
 from mrgpu.errors import DeviceError
 from mrgpu.screening.gpus import check_generation, find_gpus, library_versions, one_line
-from mrgpu_kernels.runtime.backend import Backend
-from mrgpu_kernels.runtime.cpu import CpuBackend
 
 if TYPE_CHECKING:
     from mrgpu.screening.parity import Difference
+    from mrgpu_kernels.runtime.backend import Backend
 
 _LEAST_MEMORY = 1 << 30  # bytes: the model, and one photograph at a time
 _PRECISION_SWITCHES = ("CUPY_TF32", "NVIDIA_TF32_OVERRIDE")  # They change matrix products.
@@ -28,13 +28,16 @@ _log = logging.getLogger(__name__)
 
 def thread_budget(threads: int | None) -> int:
     """`threads`, or else the cores that this process may use."""
-    import numba
+    if threads is not None:
+        return threads
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
-    return threads if threads is not None else int(numba.config.NUMBA_DEFAULT_NUM_THREADS)
 
-
-def open_backend(device: str = "auto", threads: int | None = None) -> Backend:
+def open_backend(device: str = "auto", threads: int | None = None) -> "Backend":
     """The first of `usable_devices(device)`. Users of one GPU share its backend and its memory."""
+    # Not at the top: a process that only starts workers is spared loading Numba.
+    from mrgpu_kernels.runtime.cpu import CpuBackend
+
     name = usable_devices(device)[0]
     return CpuBackend(thread_budget(threads)) if name == "cpu" else _gpu_backend(name)
 
@@ -127,7 +130,7 @@ def _record_of_pass(description: str) -> Path:
 
 
 @cache
-def _gpu_backend(name: str) -> Backend:
+def _gpu_backend(name: str) -> "Backend":
     index = int(name.removeprefix("cuda:"))
     check_generation(index)
     try:

@@ -63,13 +63,6 @@ def check_generation(index: int) -> None:
         )
 
 
-def memory_of(device: str) -> int:
-    """The bytes that a GPU such as "cuda:0" has."""
-    from cupy.cuda import runtime
-
-    return int(runtime.getDeviceProperties(int(device.removeprefix("cuda:")))["totalGlobalMem"])
-
-
 @cache
 def library_versions() -> dict[str, str]:
     """The installed numerical libraries, whichever build of each it is."""

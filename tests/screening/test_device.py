@@ -193,6 +193,14 @@ def test_without_a_driver_cupy_is_never_imported():
     assert subprocess.check_output([sys.executable, "-c", program]).split() == [b"cpu", b"False"]
 
 
+def test_choosing_the_workers_devices_does_not_load_numba():
+    program = (
+        "import sys; from mrgpu.screening import device, gpus; gpus.DRIVER = 'absent'; "
+        "device.worker_devices(); print(device.thread_budget(None) > 0, 'numba' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program]).split() == [b"True", b"False"]
+
+
 def test_the_check_finds_a_device_that_computes_wrongly(monkeypatch):
     class Careless(CpuBackend):
         def distance_transform(self, mask):
