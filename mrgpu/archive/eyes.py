@@ -38,7 +38,7 @@ def grade(group: Group, layout: Layout | None, record: RunRecord) -> Eye:
     eye = assess_eye(group.distinct, layout, record.rule)
     for number in range(len(group.distinct), len(group.entries)):
         eye = _with_copy(eye, group.entries, number)
-    return _on_scale_of_run(eye, group.entries, record.thresholds["mr"])
+    return eye
 
 
 def with_notes(eye: Eye, entries: Sequence[Entry]) -> Eye:
@@ -85,13 +85,3 @@ def _with_copy(eye: Eye, entries: Sequence[Entry], number: int) -> Eye:
     return replace(
         eye, charts=tuple(map(placed_again, eye.charts)), unplaced=(*eye.unplaced, *left_out)
     )
-
-
-def _on_scale_of_run(eye: Eye, entries: Sequence[Entry], threshold: float) -> Eye:
-    """Where views outvote a lesion, the eye is scored anew, with a threshold of 0.5. A run of
-    release 0.1.0 has another `threshold`, and all of its scores must be on one scale."""
-    scores = [score for entry in entries if (score := entry.finding.mr_score) is not None]
-    if threshold == 0.5 or eye.mr_score is None or eye.mr_score in scores:
-        return eye
-    span = threshold if eye.mr_score < 0.5 else 1 - threshold
-    return replace(eye, mr_score=min(threshold + (2 * eye.mr_score - 1) * span, max(scores)))

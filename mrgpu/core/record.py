@@ -7,10 +7,14 @@ from dataclasses import dataclass, field
 @dataclass(frozen=True)
 class Rule:
     """When signs are found: a score passes its own entry in `thresholds`, or the sum of the scores
-    times their `weights` passes 1."""
+    times their `weights` passes 1.
+
+    A run of release 0.1.0 has no weights, and a `fused_threshold` on its own scale of `mr_score`.
+    """
 
     thresholds: Mapping[str, float]
     weights: Mapping[str, float] = field(default_factory=dict)
+    fused_threshold: float | None = None
 
 
 @dataclass(frozen=True)
@@ -40,4 +44,6 @@ class RunRecord:
 
     @property
     def rule(self) -> Rule:
-        return Rule({s: level for s, level in self.thresholds.items() if s != "mr"}, self.weights)
+        thresholds = dict(self.thresholds)
+        fused = thresholds.pop("mr", 0.5)
+        return Rule(thresholds, self.weights, None if fused == 0.5 else fused)
