@@ -38,7 +38,10 @@ def read_dataset(file: IO[bytes], with_pixels: bool = False) -> "Dataset":
     import pydicom
 
     logging.getLogger("pydicom").setLevel(logging.CRITICAL)
-    file.seek(4 if file.read(4) == b"DICM" else 0)
+    file.seek(0)
+    if file.read(4) == b"DICM":
+        file = io.BytesIO(bytes(128) + b"DICM" + file.read())
+    file.seek(0)
     try:
         return pydicom.dcmread(file, stop_before_pixels=not with_pixels, force=True)
     except Exception as error:

@@ -38,5 +38,5 @@ def lookalikes(ids: Iterable[str]) -> list[tuple[str, str]]:
 
 
 def spelling_key(text: str) -> str:
-    """Equal for texts that differ only in letter case, or in the `.0` that pandas adds."""
-    return re.sub(r"^(\d+)\.0+$", r"\1", text.casefold())
+    """Equal for texts that differ only in letter case or width, or in the `.0` that pandas adds."""
+    return re.sub(r"^(\d+)\.0+$", r"\1", unicodedata.normalize("NFKC", text).casefold())

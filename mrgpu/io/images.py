@@ -132,17 +132,19 @@ def name_of(source: Source) -> str:
     return os.fspath(name) if isinstance(name, str | os.PathLike) else ""
 
 
-def read_mask(path: str | os.PathLike[str], shape: tuple[int, int]) -> NDArray[np.bool_]:
+def read_mask(
+    path: str | os.PathLike[str], shape: tuple[int, int] | None = None
+) -> NDArray[np.bool_]:
     """True wherever something is drawn on a black or transparent background.
 
-    `shape` is the (height, width) of the photograph, upright.
+    `shape` is the (height, width) of the photograph, upright, which the mask must have.
     """
     try:
         with _explained(), _opened(path) as (file, suffix):
             marked = _marked(_decode_file(file, suffix, None))
     except UnreadableImageError as error:
         raise MrgpuError(f"cannot read the mask {path}: {error}") from error
-    if marked.shape != tuple(shape):
+    if shape and marked.shape != tuple(shape):
         raise MrgpuError(
             f"the mask {path} is {marked.shape[1]}x{marked.shape[0]}, "
             f"but its photograph is {shape[1]}x{shape[0]}"

@@ -26,7 +26,8 @@ _OTHER_NAMES = {
 }
 # A failed formula, or a long number that Excel rounded. Different patients would share it.
 _MANGLED = re.compile(r"#(DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|#+)|\d[.,]?\d*[Ee]\+\d+")
-_DEGREES = re.compile(r"(\d+(?:[.,]\d+)?) ?(?:°|º|deg|degrees)?", re.IGNORECASE)
+_DEGREES = re.compile(r"\+?(\d+(?:[.,]\d+)?(?:e\+\d+)?) ?(?:°|º|deg|degrees)?", re.IGNORECASE)
+_SERIAL_TIME = re.compile(r"[3-5]\d{4}[.,]\d*[1-9]\d*")  # Excel's days since 1900
 _YES_OR_NO = {
     **dict.fromkeys(("1", "1.0", "yes", "y", "true", "inverted"), True),
     **dict.fromkeys(("0", "0.0", "no", "n", "false", "upright"), False),
@@ -202,6 +203,10 @@ def _row(
     said = {role: _plain(texts.get(role, "")) for role in ROLES}
     if label := next(filter(_MANGLED.fullmatch, (said["patient"], said["visit"])), None):
         raise ValueError(f"a spreadsheet left {label!r} for a label: store it as text")
+    if _SERIAL_TIME.fullmatch(said["visit"]):
+        raise ValueError(
+            f"the visit {said['visit']!r} is Excel's number for a time: format it as one"
+        )
     if said["inverted"].casefold() not in _YES_OR_NO:
         raise ValueError(f"inverted is {said['inverted']!r}: write yes or no")
     both_eyes = not needs_image and said["eye"].casefold() in ("both", "both eyes", "ou")
@@ -210,7 +215,7 @@ def _row(
         line=line,
         file=_resolve(path, texts["image"]) if texts.get("image") else None,
         patient=patient_id(said["patient"]),
-        eye="" if both_eyes else parse_eye(said["eye"]),
+        eye="" if both_eyes else parse_eye(unicodedata.normalize("NFKC", said["eye"])),
         visit=_at_time(parse_visit(said["visit"], orders), said["time"]),
         camera=said["camera"],
         field_degrees=_degrees(said["field_degrees"]),

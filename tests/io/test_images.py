@@ -1,15 +1,19 @@
+import io
 import os
 import struct
 import zlib
 
+import cv2
+import imagecodecs
 import numpy as np
+import pydicom
 import pytest
 import tifffile
 from PIL import Image
 from pydicom.encaps import encapsulate
 
 from mrgpu.core.samples import RETINA
-from mrgpu.errors import MrgpuError, UnreadableImageError
+from mrgpu.errors import MrgpuError, UngradableError, UnreadableImageError
 from mrgpu.io.images import read_mask, read_photograph
 from tests.io.dicoms import write_dicom
 
@@ -96,6 +100,144 @@ def test_a_thumbnail_is_no_second_picture(page, kind, tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", PIXELS)
     tifffile.imwrite(tmp_path / "a.tif", page, append=True, subfiletype=kind)
     assert np.array_equal(read_photograph(tmp_path / "a.tif").pixels, PIXELS)
+
+
+def as_jpeg(pixels=PIXELS, kind="JPEG", **options):
+    Image.fromarray(pixels).save(stream := io.BytesIO(), kind, **options)
+    return stream.getvalue()
+
+
+def decoded(content):
+    return read_photograph(io.BytesIO(content)).pixels
+
+
+END = b"\xff\xd9"
+QUIRKS = {
+    "none": lambda jpeg: jpeg,
+    "a new JFIF version": lambda jpeg: jpeg.replace(b"JFIF\0\1", b"JFIF\0\2", 1),
+    "a phone's scan header": lambda jpeg: jpeg.replace(b"\3\x11\0\x3f\0", b"\3\x11\0\0\0", 1),
+    "bytes between segments": lambda jpeg: jpeg.replace(b"\xff\xdb", b"\0\0\0\xff\xdb", 1),
+    "padding": lambda jpeg: jpeg[:-2] + bytes(200) + END,
+    "a video after it": lambda jpeg: jpeg + b"\0\0\0\x18ftypmp42" * 20,
+}
+
+
+@pytest.mark.parametrize("name", QUIRKS)
+def test_a_jpegs_quirk_is_harmless_and_hides_no_cut(name):
+    jpeg = QUIRKS[name](whole := as_jpeg())
+    assert name == "none" or jpeg != whole
+    assert np.array_equal(decoded(jpeg), np.asarray(Image.open(io.BytesIO(whole))))
+    with pytest.raises(UnreadableImageError, match="truncated"):
+        decoded(jpeg[: len(jpeg) * 7 // 10] + END)
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+@pytest.mark.parametrize("filling", [0, 1, 20])
+def test_a_cut_jpeg_is_unreadable_though_it_has_an_end_marker(progressive, filling, tmp_path):
+    whole = as_jpeg(quality=95, progressive=progressive)
+    cut = whole[: len(whole) * 7 // 10] + bytes(filling * len(whole) * 3 // 10) + END
+    dicom = write_dicom(tmp_path / "a.dcm", PIXELS, "jpeg", PixelData=encapsulate([cut]))
+    for source in (io.BytesIO(cut), Image.open(io.BytesIO(cut)), dicom):
+        with pytest.raises(UnreadableImageError, match="truncated"):
+            read_photograph(source)
+
+
+def test_a_png_with_a_wrong_checksum_is_unreadable():
+    png = bytearray(as_jpeg(kind="PNG", compress_level=0))
+    png[-3000:-2000] = bytes(1000)
+    with pytest.raises(UnreadableImageError):
+        decoded(png)
+
+
+@pytest.mark.parametrize(
+    ("second", "passes"),
+    [(PIXELS[::-1], False), (PIXELS[:-40, :-40], False), (PIXELS[::2, ::2], True), (MASK, True)],
+)
+def test_a_jpeg_may_hold_a_preview_or_a_gain_map_but_no_second_picture(second, passes):
+    more = [Image.fromarray(second).convert("L" if second.ndim == 2 else "RGB")]
+    mpo = as_jpeg(kind="MPO", save_all=True, append_images=more)
+    if passes:
+        assert np.array_equal(decoded(mpo), decoded(as_jpeg()))
+    else:
+        with pytest.raises(UnreadableImageError, match="several pictures"):
+            decoded(mpo)
+
+
+def deep(white, pixels=PIXELS):
+    return np.rint(pixels * (white / 255)).astype(np.uint16)
+
+
+@pytest.mark.parametrize("compression", [None, "zlib", "lzw"])
+@pytest.mark.parametrize("samples", [PIXELS, deep(4095), deep(65535), np.float32(PIXELS / 255)])
+def test_a_planar_tiff_gives_the_same_pixels(samples, compression, tmp_path):
+    options = {"photometric": "rgb", "planarconfig": "separate", "compression": compression}
+    tifffile.imwrite(tmp_path / "a.tif", samples.transpose(2, 0, 1), **options)
+    assert np.array_equal(read_photograph(tmp_path / "a.tif").pixels, PIXELS)
+
+
+@pytest.mark.parametrize("options", [{}, {"subfiletype": 1}, {"subifds": 1}])
+def test_a_tiffs_thumbnail_may_come_first(options, tmp_path):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
+        tiff.write(PIXELS[::4, ::4], **options)
+        tiff.write(deep(4095), photometric="rgb")
+    assert np.array_equal(read_photograph(tmp_path / "a.tif").pixels, PIXELS)
+
+
+@pytest.mark.parametrize(
+    ("mode", "compression"), [("RGB", "raw"), ("RGB", "jpeg"), ("CMYK", "tiff_lzw"), ("P", "raw")]
+)
+def test_a_tiff_comes_upright_in_any_color_space(mode, compression):
+    stored = Image.fromarray(STORED[6](PIXELS)).convert(mode, palette=Image.Palette.ADAPTIVE)
+    stored.save(stream := io.BytesIO(), "TIFF", compression=compression, tiffinfo={0x0112: 6})
+    assert np.abs(read_photograph(stream).pixels - PIXELS.astype(float)).mean() < 3
+
+
+@pytest.mark.parametrize("white", [1023, 4095, 16383, 65535])
+@pytest.mark.parametrize("color", [(65535,) * 3, (40000,) * 3, (0, 65535, 65535)])
+def test_a_label_or_a_hot_pixel_does_not_darken_deep_color(white, color):
+    samples = deep(white)
+    samples[:30, :90], samples[0, 100, 1] = color, 50000
+    png = cv2.imencode(".png", samples[..., ::-1])[1].tobytes()
+    assert np.array_equal(decoded(png)[30:], PIXELS[30:])
+
+
+def test_a_dim_16_bit_photograph_is_not_taken_for_14_bits():
+    dim = (PIXELS * (75 / PIXELS.max())).astype(np.uint8)
+    assert np.array_equal(decoded(imagecodecs.png_encode(deep(65535, dim))), dim)
+
+
+@pytest.mark.parametrize(("samples", "bits"), [(PIXELS, 8), (deep(4095), 12), (deep(4095), 16)])
+def test_jpeg_2000_keeps_its_depth(samples, bits):
+    content = imagecodecs.jpeg2k_encode(samples, bitspersample=bits, reversible=True)
+    assert np.array_equal(decoded(content), PIXELS)
+    with pytest.raises(UnreadableImageError):
+        decoded(content[: len(content) // 2] + END)
+
+
+@pytest.mark.parametrize("layout", ["rgb", "jpeg"])
+@pytest.mark.parametrize("missing", ["preamble", "preamble and mark", "meta information"])
+def test_dicom_needs_no_preamble(layout, missing, tmp_path):
+    whole = write_dicom(tmp_path / "a.dcm", PIXELS, layout).read_bytes()
+    meta = pydicom.dcmread(tmp_path / "a.dcm").file_meta.FileMetaInformationGroupLength
+    start = {"preamble": 128, "preamble and mark": 132, "meta information": 144 + meta}[missing]
+    assert np.array_equal(decoded(whole[start:]), decoded(whole))
+
+
+@pytest.mark.parametrize(
+    "tags", [{"SamplesPerPixelUsed": 2}, {"ImageType": ["ORIGINAL", "PRIMARY", "", "REDFREE"]}]
+)
+def test_dicom_that_was_not_taken_in_true_color_is_ungradable(tags, tmp_path):
+    with pytest.raises(UngradableError, match="no true color"):
+        read_photograph(write_dicom(tmp_path / "a.dcm", PIXELS, **tags))
+
+
+def test_a_pil_image_comes_upright_and_is_left_as_it_was():
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    image = Image.open(io.BytesIO(as_jpeg(STORED[6](PIXELS), "PNG", exif=exif)))
+    for _ in ("as opened", "once loaded"):
+        assert np.array_equal(read_photograph(image).pixels, PIXELS)
+        assert np.array_equal(np.asarray(image), STORED[6](PIXELS))
 
 
 def save(path):

@@ -1,5 +1,6 @@
 import csv
 import datetime
+import zipfile
 
 import openpyxl
 import pytest
@@ -22,6 +23,11 @@ def read(path, content=None):
     ]
 
 
+def with_columns(headings, cells):
+    first, second, third = CLEAN.splitlines()
+    return f"{first},{headings}\n{second},{cells}\n{third}\n"
+
+
 SAVED = {
     "clean": CLEAN,
     "byte-order mark": CLEAN.encode("utf-8-sig"),
@@ -41,6 +47,18 @@ SAVED = {
     "month first": CLEAN.replace("2024-01-25", "1/25/24").replace("2024-02-03", "2/3/24"),
     "named months": CLEAN.replace("2024-01-25", "25-Jan-24"),
     "a no-break space": CLEAN.replace("A 1", "A\xa01"),
+    "full-width letters": CLEAN.replace("left", "\uff2c"),
+    "a zero-width space": CLEAN.replace("007", "\u200b007"),
+    "an ID guarded for Excel": CLEAN.replace("007", '="007"'),
+    "a note that ends in a new line": with_columns("notes", '"hazy, repeat\n"'),
+    "a note of several lines": with_columns("notes", '"hazy\nso, repeat, it, at, 2 pm\nb.jpg too"'),
+    "quotes in a note": with_columns("notes", '"big" lesion of 5"'),
+    "a note in another encoding": with_columns("café", "45°")
+    .encode()
+    .replace(b"\xc2\xb0", b"\xb0"),
+    "a very long note": with_columns("notes", "x" * 200_000),
+    "a repeated heading": with_columns("Complete?,Complete?", "yes,no"),
+    "a row with no image": CLEAN + ",007,both,\n",
     "padding with NUL": CLEAN.replace("007", "007\0"),
 }
 
@@ -92,8 +110,91 @@ def test_a_file_is_found_in_another_letter_case_as_on_windows(tmp_path):
 
 
 def test_unknown_patients_are_not_one_patient(tmp_path):
-    rows = read(tmp_path / "m.csv", "image,patient\na.jpg,Unknown\nb.jpg,?\nc.jpg,-\n")
-    assert [patient for _, patient, *_ in rows] == ["", "", ""]
+    nobody = ["Unknown", "?", "-", ".", ".a", "0", "0000", "N/A", "n.a.", "REMOVED", "-99", "XXX"]
+    nobody += ["De-identified", "Anonymous Patient", "[redacted]", "not available"]
+    somebody = ["007", "7", "10", "999", "ANON-12", "X", "NA01", "語"]
+    text = "image,patient\n" + "".join(f"a.jpg,{each}\n" for each in nobody + somebody)
+    patients = [patient for _, patient, *_ in read(tmp_path / "m.csv", text)]
+    assert patients == [""] * len(nobody) + somebody
+
+
+def test_a_visit_has_one_spelling_and_may_be_zero(tmp_path):
+    rows = read(tmp_path / "m.csv", "image,visit\na,Day 1\nb,day 1\nc,0\n")
+    assert [visit for *_, visit in rows] == ["Day 1", "Day 1", "0"]
+
+
+STUDY = (
+    "File,Study ID,Patient,Side,Date,Time,Lens,Inverted,Age (years),Name\n"
+    'a.jpg,007,Zed,nasal,25/01/2024,2:05 PM,"47,5°",yes,3.5,Zed\n'
+    "b.jpg,008,Ann,nasal,26/01/2024,,,,NA,Ann\n"
+)
+COLUMNS = {"image": "file", "patient": "Study ID", "field_degrees": "LENS", "eye": ""}
+
+
+def test_any_heading_can_have_a_role_or_be_kept(tmp_path):
+    (tmp_path / "m.csv").write_text(STUDY, encoding="utf-8")
+    rows = read_manifest(tmp_path / "m.csv", columns=COLUMNS, keep=["Age (years)"])
+    assert [(r.patient, r.eye, r.visit, r.field_degrees, r.inverted, r.kept) for r in rows] == [
+        ("007", "", "2024-01-25 14:05", 47.5, True, {"age_(years)": "3.5"}),
+        ("008", "", "2024-01-26", None, None, {"age_(years)": ""}),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"columns": {**COLUMNS, "child": "Name"}}, "role 'child': the roles are image, patient"),
+        ({"columns": {**COLUMNS, "visit": "Day"}}, "no column named 'Day': it has file, study_id"),
+        ({"columns": COLUMNS, "keep": ["sex"]}, "no column named 'sex'"),
+        ({"columns": {**COLUMNS, "field_degrees": ""}, "keep": ["lens"]}, "line 2: the encoding"),
+    ],
+)
+def test_a_wrong_role_or_heading_is_named(options, message, tmp_path):
+    (tmp_path / "m.csv").write_text(STUDY, encoding="cp1252")
+    with pytest.raises(ManifestError, match=message):
+        read_manifest(tmp_path / "m.csv", **options)
+
+
+def test_a_table_of_eyes_needs_no_images_and_can_hand_back_its_problems(tmp_path):
+    (tmp_path / "m.csv").write_text("Subject,eye,mr\n007,OU,1\n008,x,0\n")
+    problems = []
+    (row,) = read_manifest(tmp_path / "m.csv", ["mr"], needs_image=False, problems=problems)
+    assert (row.file, row.patient, row.eye, row.cells["mr"]) == (None, "007", "", "1")
+    assert len(problems) == 1 and "line 3: the eye 'x'" in str(problems[0])
+
+
+def workbook_with(path, row, old, new):
+    """A workbook whose XML is edited, as another program would write it."""
+    sheet = openpyxl.Workbook().active
+    sheet.append(["image", "patient", "notes"])
+    sheet.append(row)
+    sheet.parent.save(path)
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name).replace(b" />", b"/>") for name in archive.namelist()}
+    assert any(old in part for part in parts.values())
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, part in parts.items():
+            archive.writestr(name, part.replace(old, new))
+    return path
+
+
+@pytest.mark.parametrize("result", [b"<v/>", b"<v>0</v>"])
+def test_a_formula_that_was_never_calculated_matters_only_if_used(result, tmp_path):
+    unused = workbook_with(tmp_path / "a.xlsx", ["a.jpg", 1, "=1+1"], b"<v/>", result)
+    assert read(unused) == [("a.jpg", "1", "", "")]
+    with pytest.raises(ManifestError, match="line 2: a formula was never calculated"):
+        read(workbook_with(tmp_path / "b.xlsx", ["a.jpg", "=1+1"], b"<v/>", result))
+
+
+def test_a_calculated_formula_gives_its_result(tmp_path):
+    path = workbook_with(tmp_path / "m.xlsx", ["a.jpg", "=1+1"], b"<v/>", b"<v>2</v>")
+    assert read(path) == [("a.jpg", "2", "", "")]
+
+
+def test_styles_that_cannot_be_read_are_named(tmp_path):
+    path = workbook_with(tmp_path / "m.xlsx", ["a.jpg"], b"<fill><patternFill/></fill>", b"<fill/>")
+    with pytest.raises(ManifestError, match=r"styles.*save it again"):
+        read(path)
 
 
 def test_a_cell_left_empty_for_ditto_is_pointed_out(tmp_path, caplog):
@@ -117,6 +218,16 @@ def test_a_cell_left_empty_for_ditto_is_pointed_out(tmp_path, caplog):
         (CLEAN.replace("A 1", "Lee, Ann"), "line 3: there are more cells than columns"),
         (CLEAN.replace("visit", "Eye"), "two columns named 'eye'"),
         (CLEAN.replace("image", "file"), "no column named 'image'"),
+        ('image,notes\na.jpg,"5 mm\nb.jpg,ok\nc.jpg,"fine"\n', "line 2: a quote is never closed"),
+        ('image,notes\na.jpg,ok\nb.jpg,"\nc.jpg,"\n', "line 3: a quote is never closed"),
+        ('notes;image\n"5 mm;IM1\n6 mm";IM2\n', "line 2: a quote is never closed"),
+        ("image,eye\na.jpg,1\n", "line 2: the eye '1' is neither"),
+        ("image,patient\na,MP01\nb,mp01\n", "line 3: the patient 'mp01' .* 'MP01' on line 2"),
+        ("image,patient\na,7\nb,7.0\n", "line 3: the patient '7.0' .* '7' on line 2"),
+        ("image,visit\na,45316.584\n", "line 2: .*Excel's number for a time"),
+        ("image,field_degrees\na,450\n", "line 2: field_degrees must be from 10 to 200"),
+        ("image,inverted\na,maybe\n", "line 2: inverted is 'maybe'"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "an old Excel workbook"),
         ("image\n", "lists no photographs"),
     ],
 )
