@@ -25,13 +25,16 @@ from mrgpu.archive.pool import Pool
 from mrgpu.archive.reader import Graded, Run, summary_of
 from mrgpu.archive.registration import register
 from mrgpu.eye.grading.patient import grade_patient
+from mrgpu.report.case import Case
 from mrgpu.report.selection import Wanted
 from mrgpu.report.site import INDEX, Report
 from mrgpu.results import rows, tables
-from mrgpu.review import decisions
+from mrgpu.review import store
+from mrgpu.review.decisions import Decisions
+from mrgpu.review.gradings import Gradings
 from mrgpu.review.labels import MANIFEST
 
-OUTPUTS = (*tables.FILES, INDEX, RUNS, decisions.FOLDER, *OWN_FOLDERS)
+OUTPUTS = (*tables.FILES, INDEX, RUNS, store.FOLDER, *OWN_FOLDERS)
 """Every name that mrgpu may write beside a ledger."""
 
 _log = logging.getLogger(__name__)
@@ -42,7 +45,7 @@ def publish(ledger: Ledger, wanted: Wanted, threads: int, pool: Pool | None = No
     """Write everything anew. Registration that is still to do runs on `pool`, or else here."""
     check_parquet(ledger)
     state = _state(ledger)  # A decision that is saved from now on calls for another round.
-    reviews = decisions.Decisions(ledger.out)
+    reviews = Decisions(ledger.out, ledger.record)
     run = Run(ledger, reviews)
     gone = _count_gone(ledger)
     ledger.set_fact("published", "")
@@ -59,7 +62,7 @@ def publish(ledger: Ledger, wanted: Wanted, threads: int, pool: Pool | None = No
     ):
         _write_runs(ledger, place)
         for graded in run.patients():
-            _add_patient(run, graded, table, report)
+            _add_patient(run, reviews, graded, table, report)
             for each in graded:
                 ledger.members.save_summary(each.key, **summary_of(each.unreviewed))
                 _tally(each, tally)
@@ -101,9 +104,13 @@ def catch_up(out: Path, threads: int) -> Published:
 
 
 def _add_patient(
-    run: Run, graded: Sequence[Graded], table: Mapping[str, tables.Table], report: Report
+    run: Run,
+    reviews: Decisions,
+    graded: Sequence[Graded],
+    table: Mapping[str, tables.Table],
+    report: Report,
 ) -> None:
-    compared = {}
+    compared, cases = {}, []
     for comparison in run.comparisons(graded):
         change = comparison.change
         compared[change.eye, change.visit_after] = comparison
@@ -114,7 +121,11 @@ def _add_patient(
         table["images"].write(map(rows.image_row, entries))
         table["lesions"].write(rows.lesion_rows(eye, entries))
         table["eyes"].write([rows.eye_row(eye) | _kept_cells([each])])
-        report.add(eye, entries, compared.get((eye.eye, eye.visit)))
+        work = reviews.gradings(each.unreviewed, entries) if eye.reviewed else Gradings(eye)
+        table["reviews"].write(rows.review_rows(each.unreviewed, work.own, work.states))
+        since = compared.get((eye.eye, eye.visit))
+        cases.append((Case(eye, each.unreviewed, entries, work.shown, since), work.labels))
+    report.add(cases)
     for _, own in groupby((each for each in graded if each.eye.patient), lambda e: e.eye.visit):
         both = list(own)
         patient = grade_patient([each.eye for each in both])
@@ -130,7 +141,7 @@ def _write_runs(ledger: Ledger, place: Callable[[str], Path]) -> None:
 
 
 def _state(ledger: Ledger) -> str:
-    reviews = sorted(file.name for file in (ledger.out / decisions.FOLDER).glob("*"))
+    reviews = store.Store(ledger.out).revision()
     record = ledger.record
     return ascii((__version__, ledger.generation, record.thresholds, record.visit_order, reviews))
 

@@ -50,7 +50,7 @@ class Run:
     def reviews(self) -> Reviews:
         from mrgpu.review.decisions import Decisions
 
-        return self._reviews or Decisions(self.out)
+        return self._reviews or Decisions(self.out, self.record)
 
     @property
     def runs(self) -> list[RunRecord]:

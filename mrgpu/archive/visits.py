@@ -69,6 +69,13 @@ def parse_order(names: Sequence[str]) -> tuple[str, ...]:
     return order
 
 
+def known_order(visits: Sequence[str], stated: Sequence[str] = ()) -> list[str]:
+    """Those of the visits whose order is known, from their names or as `stated`."""
+    rank = {name.casefold(): number for number, name in enumerate(stated)}
+    named = sorted((v for v in visits if v.casefold() in rank), key=lambda v: rank[v.casefold()])
+    return named if len(named) == len(visits) else visits_in_order(visits) or named
+
+
 def pair_visits(
     visits: Sequence[str], gradable: Collection[str], stated: Sequence[str] = ()
 ) -> Iterator[tuple[str, str, bool]]:
@@ -77,9 +84,7 @@ def pair_visits(
     It is the latest gradable one, so that a failed visit breaks no series. `stated` is the user's
     order of visits, in any letter case.
     """
-    rank = {name.casefold(): number for number, name in enumerate(stated)}
-    named = sorted((v for v in visits if v.casefold() in rank), key=lambda v: rank[v.casefold()])
-    order = named if len(named) == len(visits) else visits_in_order(visits) or named
+    order = known_order(visits, stated)
     for count, after in enumerate(order[1:], 1):
         before = next((v for v in reversed(order[:count]) if v in gradable), order[count - 1])
         yield before, after, True

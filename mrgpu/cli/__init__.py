@@ -17,13 +17,26 @@ from mrgpu.cli import (
     export,
     mosaic,
     report,
+    review,
     screen,
     train,
 )
 from mrgpu.core.progress import show_log
 from mrgpu.errors import MrgpuError
 
-_COMMANDS = (demo, screen, report, export, mosaic, compare, train, evaluate, benchmark, doctor)
+_COMMANDS = (
+    demo,
+    screen,
+    report,
+    review,
+    export,
+    mosaic,
+    compare,
+    train,
+    evaluate,
+    benchmark,
+    doctor,
+)
 BAD_USAGE = 2
 INTERRUPTED = 130
 

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from mrgpu.cli.arguments import add_threads_option, positive
+from mrgpu.cli.arguments import add_rule_options, add_threads_option, positive
 
 _PAGES = 1000  # Each is about 300 kB a photograph, so a whole archive's are written only if asked.
 
@@ -32,19 +32,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="extend",
         default=[],
         type=Path,
-        metavar="FILE",
-        help="keep these exported decisions with the run, regrade, and write labels for training",
+        metavar="PATH",
+        help="take in these exported files, or the decisions of the run in this folder",
     )
+    add_rule_options(parser)
     add_threads_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     from mrgpu.archive.ledger import open_ledger
     from mrgpu.archive.publish import publish
+    from mrgpu.archive.reader import Run
+    from mrgpu.archive.rules import decide_again
     from mrgpu.core.parallel import limit_libraries
     from mrgpu.report.selection import Wanted
     from mrgpu.report.site import INDEX
-    from mrgpu.review.decisions import Decisions
+    from mrgpu.review.carry import take_in
     from mrgpu.review.labels import MANIFEST
     from mrgpu.screening.device import thread_budget
 
@@ -53,10 +56,11 @@ def run(arguments: argparse.Namespace) -> int:
     wanted = Wanted(None if arguments.all else pages, tuple(arguments.eye))
     limit_libraries()
     with open_ledger(out) as ledger:
+        decide_again(ledger, arguments.operating_point, arguments.threshold)
         if arguments.decisions:
-            Decisions(out).take_in(arguments.decisions, ledger.entries())
-        publish(ledger, wanted, thread_budget(arguments.threads))
+            print(take_in(Run(ledger), arguments.decisions))
+        published = publish(ledger, wanted, thread_budget(arguments.threads))
     if arguments.decisions and (out / MANIFEST).exists():
         print(f"Labels for `mrgpu train`: {out / MANIFEST}")
     print(f"Report: {(out / INDEX).absolute().as_uri()}")
-    return 0
+    return 1 if published.gone else 0

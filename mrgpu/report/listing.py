@@ -1,4 +1,4 @@
-"""index.html: a summary of the run and the list of its eyes."""
+"""index.html: a summary of the run, the list of its eyes, and the photographs to retake."""
 
 import json
 from collections import Counter
@@ -12,9 +12,17 @@ from mrgpu.eye.results import Eye, Grade
 from mrgpu.report import wording
 from mrgpu.report.html import write_html
 
-_GRADES = ("hemorrhages", "macular_whitening", "orange_vessels", "white_vessels")
 # static/index.js reads a row by these names.
-_FIELDS = ("key", "name", "eye", "visit", "result", "signs", "score", "note", "reviewed", "paths")
+_FIELDS = (
+    *("key", "name", "eye", "visit", "result", "signs", "found", "score", "note", "reviewed"),
+    *("paths", "retakes", *wording.LISTED_GRADES),
+)
+_COLUMNS = {
+    **{"name": "Patient or photograph", "eye": "Eye", "visit": "Visit", "result": "Result"},
+    "score": "Score",
+    **{name: wording.grade_name(name) for name in wording.LISTED_GRADES},
+    "reviewed": "Reviewed",
+}
 
 
 class Listing:
@@ -24,16 +32,18 @@ class Listing:
         self._spool = spool
         self._results: Counter[str] = Counter()
         self._statuses: Counter[str] = Counter()
-        self._reviewed = 0
+        self._reviews: Counter[str] = Counter()
 
     def __len__(self) -> int:
         return self._results.total()
 
     def add(self, key: str, eye: Eye, entries: Sequence[Entry]) -> None:
+        """In `entries`, the photographs that a grader set aside are ungradable."""
         result = wording.result_of(eye, entries)
+        findings = [entry.finding for entry in entries]
         self._results[result] += 1
-        self._statuses.update(entry.finding.status for entry in entries)
-        self._reviewed += eye.reviewed
+        self._statuses.update(finding.status for finding in findings)
+        self._reviews[eye.review] += 1
         row = (
             key,
             wording.name_of(eye, entries),
@@ -41,11 +51,13 @@ class Listing:
             eye.visit,
             result,
             wording.signs_of(eye),
+            eye.signs,
             eye.mr_score and round(eye.mr_score, 6),
-            "; ".join(filter(None, _notes(eye, entries))),
-            eye.reviewed,
-            [entry.finding.path for entry in entries],
-            *(_grade_cell(name, eye.grades[name]) if eye.grades else None for name in _GRADES),
+            "; ".join(filter(None, _notes(eye))),
+            eye.review,
+            [finding.path for finding in findings],
+            [(f.path, f.status, f.reason) for f in findings if f.status != "ok"],
+            *(_grade_cell(n, eye.grades[n]) if eye.grades else None for n in wording.LISTED_GRADES),
         )
         print(json.dumps(row), file=self._spool)
 
@@ -57,29 +69,22 @@ class Listing:
             run=run,
             results=self._results,
             statuses=self._statuses,
-            reviewed=self._reviewed,
-            fields=_FIELDS + _GRADES,
+            reviews=self._reviews,
+            fields=_FIELDS,
+            columns=_COLUMNS,
             rows=map(json.loads, self._spool),
             pages=sorted(pages),
         )
 
 
 def _grade_cell(name: str, grade: Grade) -> tuple[str, float | None, str]:
-    return grade.category, grade.value and round(grade.value, 3), wording.measurement(name, grade)
+    """Its category, a number to sort by, and its measurement."""
+    value = grade.value or 0
+    rank = None if grade.level is None else round(grade.level + value / (1 + value), 4)
+    return grade.category, rank, wording.measurement(name, grade)
 
 
-def _notes(eye: Eye, entries: Sequence[Entry]) -> Iterator[str]:
-    yield eye.reason if eye.result == "ungradable" else _left_out(eye, entries)
+def _notes(eye: Eye) -> Iterator[str]:
+    yield eye.reason
     if eye.side_conflicts:
-        yield "Check the side: a photograph looks like the other eye"
-
-
-def _left_out(eye: Eye, entries: Sequence[Entry]) -> str:
-    statuses = Counter(entry.finding.status for entry in entries)
-    counts = {
-        "could not be read": statuses["error"],
-        "ungradable": statuses["ungradable"],
-        "not joined to the others": len(eye.unplaced) - (len(entries) - statuses["ok"]),
-    }
-    parts = [f"{count} {problem}" for problem, count in counts.items() if count]
-    return f"Of {len(entries)} photographs, {', '.join(parts)}" if parts else ""
+        yield "check the side: a photograph looks like the other eye"

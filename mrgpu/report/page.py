@@ -1,138 +1,67 @@
-"""The page of one eye."""
+"""The page of one eye as a file, which holds its own pictures."""
 
+import base64
 import hashlib
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
-from typing import Any
 
 from mrgpu import __version__
-from mrgpu.core.files import is_unchanged
-from mrgpu.core.identity import Entry
+from mrgpu.core.files import is_unchanged, replacing
 from mrgpu.core.record import RunRecord
-from mrgpu.eye.grading.zones import FOVEA_RADIUS_DD, QUADRANTS, find_zones
-from mrgpu.eye.results import Chart, Eye, EyeLesion
-from mrgpu.eye.shapes import outline_of, polygon_of
-from mrgpu.report import wording
+from mrgpu.report.case import Case, Stop, page_values
 from mrgpu.report.html import write_html
-from mrgpu.report.views import Comparison, draw_comparison, draw_ungradable, draw_views
-from mrgpu.results.rows import change_row
-from mrgpu.review.decisions import CONVERTER, FORMAT
-from mrgpu.review.review import Review, Reviews, chart_reviews, fingerprint, verdict
+from mrgpu.report.views import draw, read_field
+from mrgpu.review.decision import CONVERTER
 
-_NEVER = datetime.fromtimestamp(0, UTC)
+_OUT_OF_DATE = (
+    b'<body><p class="notice"><b>This page may be out of date.</b> Its photographs have changed '
+    b"or gone, so it could not be drawn again. The list of eyes has the present result.</p>"
+)
 
 
 def write_page(
-    path: Path,
-    run: RunRecord,
-    eye: Eye,
-    entries: Sequence[Entry],
-    reviews: Reviews,
-    comparison: Comparison | None,
+    path: Path, run: RunRecord, case: Case, timeline: Sequence[Stop], taken: Sequence[int] = ()
 ) -> None:
-    """Leaves a page alone that already shows the same, even if its photographs are now away."""
+    """Leaves a page alone that already shows the same, or whose photographs are now away.
+
+    `taken` are the times, in milliseconds, of the decisions that the run holds for this eye. A
+    browser forgets its drafts of those.
+    """
+    entries = case.entries
+    change = case.comparison.change if case.comparison else None
     digests = [entry.digest for entry in entries]
-    change = comparison.change if comparison else None
-    subject = (__version__, run.model_sha256, run.settings, eye, digests, reviews, change)
-    stamp = hashlib.sha256(repr(CONVERTER.unstructure(subject)).encode()).hexdigest()
-    if _has_stamp(path, stamp):
-        return
-    readable = [n for n, entry in enumerate(entries) if entry.finding.status != "error"]
-    gone = {number for number in readable if not is_unchanged(entries[number])}
-    compared = change if change and not change.reason else None
-    earlier = comparison.earlier if comparison and compared else ()
-    at_hand = not gone and all(is_unchanged(entry) for entry in earlier if entry.digest)
-    views = list(draw_views(eye, gone))
-    lesions = [lesion for chart in eye.charts for lesion in chart.lesions]
-    problems = {each.path: each.reason for each in eye.unplaced}
-    write_html(
-        path,
-        "eye.html",
-        stamp=stamp if at_hand else "",
-        run=run,
-        eye=eye,
-        entries=entries,
-        result=wording.result_of(eye, entries),
-        gone=gone,
-        problems=problems,
-        photographs=sorted(enumerate(entries), key=lambda p: p[1].finding.path not in problems),
-        views=views,
-        ungradable={
-            number: draw_ungradable(entries[number])
-            for number in readable
-            if entries[number].finding.status == "ungradable" and number not in gone
-        },
-        change=change,
-        changed=change_row(compared) if compared else None,
-        change_picture=draw_comparison(compared) if compared and at_hand else "",
-        zones=[find_zones(chart.landmarks) for chart in eye.charts],
-        fovea_radius=FOVEA_RADIUS_DD,
-        quadrants=QUADRANTS,
-        faint=[s for s in eye.assessed if s not in eye.signs and any(s == x.kind for x in lesions)],
-        graders=sorted({review.grader for review in reviews.values()} - {""}),
-        searched=[wording.SIGN_NAMES[s] for s in eye.assessed if _is_searched(s, eye, reviews)],
-        undecided=sum(verdict(lesion, reviews) == "undecided" for lesion in lesions),
-        data={
-            "format": FORMAT,
-            "key": path.stem,
-            "views": [
-                {"chart": v.chart, "photographs": v.photographs, "box": v.box} for v in views
-            ],
-            "charts": [_chart_data(chart, entries, reviews) for chart in eye.charts],
-        },
+    subject = (
+        __version__,
+        run.model_sha256,
+        run.settings,
+        run.visit_order,
+        case.eye,
+        digests,
+        change,
+        timeline,
     )
+    text = repr((CONVERTER.unstructure(subject), case.review, taken))
+    stamp = hashlib.sha256(text.encode(errors="replace")).hexdigest()
+    old = path.read_bytes() if path.exists() else b""
+    if stamp.encode() in old[:200]:
+        return
+    gone = {n for n, entry in enumerate(entries) if entry.digest and not is_unchanged(entry)}
+    if (gone or not any(digests)) and b"data:image/jpeg" in old:
+        return _mark_out_of_date(path, old)
+    earlier = case.comparison.earlier if case.comparison and case.change else ()
+    at_hand = not gone and all(is_unchanged(entry) for entry in earlier if entry.digest)
+    read = cache(read_field)
+    drawn = [(each, jpeg) for each in case.pictures(gone, at_hand) if (jpeg := draw(each, read))]
+    addresses = {p.name: "data:image/jpeg;base64," + base64.b64encode(j).decode() for p, j in drawn}
+    values = page_values(case, [picture for picture, _ in drawn], addresses, gone)
+    values["data"]["taken"] = taken
+    write_html(path, "eye.html", stamp=stamp * at_hand, run=run, timeline=timeline, **values)
 
 
-def _has_stamp(path: Path, stamp: str) -> bool:
-    if not path.exists():
-        return False
-    with path.open("rb") as file:
-        return stamp.encode() in file.read(200)
-
-
-def _is_searched(sign: str, eye: Eye, reviews: Reviews) -> bool:
-    numbers = (field.photograph for chart in eye.charts for field in chart.fields)
-    return all(number in reviews and sign in reviews[number].complete for number in numbers)
-
-
-def _chart_data(chart: Chart, entries: Sequence[Entry], reviews: Reviews) -> dict[str, Any]:
-    """What static/eye.js draws, and a review of each photograph for it to fill in."""
-    own = chart_reviews(chart, reviews)
-    fields = []
-    for field in chart.fields:
-        who = fingerprint(entries[field.photograph]), field.path, field.warp
-        review = own.get(field.photograph) or Review(*who, "", _NEVER, (), (), (), None, None, ())
-        fields.append(
-            {
-                "photograph": field.photograph,
-                "outline": field.outline,
-                "review": CONVERTER.unstructure(review),
-            }
-        )
-    lesions = [_lesion_data(lesion, False, reviews) for lesion in _by_weight(chart.lesions)]
-    lesions += [_lesion_data(lesion, True, reviews) for lesion in _by_weight(chart.candidates)]
-    return {"landmarks": vars(chart.landmarks), "fields": fields, "lesions": lesions}
-
-
-def _by_weight(lesions: Sequence[EyeLesion]) -> list[EyeLesion]:
-    """Heaviest first, taking the kinds in turn, so that the few that print show every sign."""
-    ordered = sorted(lesions, key=lambda lesion: -lesion.area_px * lesion.score)
-    turns: dict[str, int] = {}
-
-    def turn(lesion: EyeLesion) -> int:
-        turns[lesion.kind] = turns.get(lesion.kind, 0) + 1
-        return turns[lesion.kind]
-
-    return sorted(ordered, key=turn)
-
-
-def _lesion_data(lesion: EyeLesion, left_out: bool, reviews: Reviews) -> dict[str, Any]:
-    return {
-        "kind": lesion.kind,
-        "name": wording.lesion_name(lesion),
-        "facts": wording.lesion_facts(lesion),
-        "outline": outline_of(polygon_of(lesion)),
-        "sightings": lesion.sightings,
-        "outvoted": left_out and verdict(lesion, reviews) == "undecided",
-    }
+def _mark_out_of_date(path: Path, page: bytes) -> None:
+    """The stamp goes too, so that the page is drawn again once its photographs are back."""
+    if _OUT_OF_DATE not in page:
+        rest = page[page.index(b"<html") :].replace(b"<body>", _OUT_OF_DATE, 1)
+        with replacing(path) as partial:
+            partial.write_bytes(b"<!doctype html>\n" + rest)

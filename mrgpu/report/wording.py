@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 
 from mrgpu.core.identity import Entry
+from mrgpu.core.signs import SIGNS
 from mrgpu.eye.grading.grades import SCALES
+from mrgpu.eye.grading.zones import MACULA, RETINA
 from mrgpu.eye.results import Eye, EyeLesion, Grade
 
 RESULT_NAMES = {
@@ -13,20 +15,32 @@ RESULT_NAMES = {
     "no_signs": "No signs found",
 }
 """Most suspicious first: an eye of which nothing is known ranks above one that is clear."""
-SIGN_NAMES = {
-    "hemorrhage": "Hemorrhages",
-    "whitening": "Whitening",
-    "discoloration": "Vessel discoloration",
+REVIEW_NAMES = {"no": "no", "partly": "partly", "disputed": "graders disagree", "yes": "yes"}
+STATE_NAMES = {"not_started": "Not started", "in_progress": "In progress", "finished": "Finished"}
+RETAKE_ADVICE = {
+    "error": "Copy the file again from the camera, or take a new photograph.",
+    "ungradable": "Take a new photograph.",
 }
-LESION_NAMES = {
-    ("hemorrhage", ""): "Hemorrhage",
-    ("hemorrhage", "white_centered"): "White-centered hemorrhage",
-    ("whitening", ""): "Whitening",
-    ("discoloration", "orange"): "Orange vessel",
-    ("discoloration", "white"): "White vessel",
-}
-"""By kind and trait."""
 
+WHOLE_GRADES = tuple(name for name, scale in SCALES.items() if not scale.zone.quadrant)
+QUADRANT_GRADES = tuple(
+    dict.fromkeys(name.partition("_")[2] for name in SCALES if name not in WHOLE_GRADES)
+)
+"""Each follows a quadrant's name and an underscore."""
+LISTED_GRADES = tuple(
+    name
+    for name, scale in SCALES.items()
+    if scale.sign in SIGNS and scale.zone in (RETINA, MACULA) and not scale.is_share_of_lesions
+)
+"""Those in the list of eyes: all by which a sign is found, and the macula's."""
+
+# Only where the plain rule, which serves any new sign or grade, reads badly.
+_LESION_NAMES = {
+    "white_centered hemorrhage": "White-centered hemorrhage",
+    "orange discoloration": "Orange vessel",
+    "white discoloration": "White vessel",
+}
+_GRADE_NAMES = {"white_centered": "White-centered", "whitening": "Whitening, anywhere"}
 _ZONE_NAMES = {"fovea": "foveal zone", "macula": "macula", "periphery": "periphery"}
 
 
@@ -41,11 +55,30 @@ def name_of(eye: Eye, entries: Sequence[Entry]) -> str:
 def signs_of(eye: Eye) -> str:
     if eye.signs == ("hemorrhage",):
         return "Hemorrhages alone (non-specific)"
-    return ", ".join(SIGN_NAMES[sign] for sign in eye.signs).capitalize()
+    return ", ".join(SIGNS[sign].title for sign in eye.signs).capitalize()
 
 
-def lesion_name(lesion: EyeLesion) -> str:
-    return LESION_NAMES.get((lesion.kind, lesion.trait), SIGN_NAMES[lesion.kind])
+def lesion_name(kind: str, trait: str) -> str:
+    words = f"{trait} {kind}".strip()
+    return _LESION_NAMES.get(words, _spoken(words))
+
+
+def lesion_kinds(sign: str) -> list[str]:
+    """The traits with which a grader can draw a lesion of the sign. Empty stands for no trait."""
+    traits = (scale.trait for scale in SCALES.values() if scale.sign == sign)
+    return list(dict.fromkeys(traits)) if SIGNS[sign].outlined else []
+
+
+def grade_name(name: str) -> str:
+    return _GRADE_NAMES.get(name, _spoken(name))
+
+
+def grade_unit(name: str) -> str:
+    """What follows a category that is a fraction."""
+    scale = SCALES[name]
+    if not scale.cutoffs or scale.zone.quadrant:
+        return ""
+    return {"da": " disc area", "share": " of the zone"}.get(scale.unit, "")
 
 
 def lesion_facts(lesion: EyeLesion) -> list[str]:
@@ -54,7 +87,7 @@ def lesion_facts(lesion: EyeLesion) -> list[str]:
     facts = [place.strip().capitalize()]
     if lesion.fovea_distance_dd is not None:
         facts.append(f"{lesion.fovea_distance_dd:.1f} DD from fovea")
-    if lesion.kind == "hemorrhage":
+    if any(scale.sign == lesion.kind and scale.unit == "count" for scale in SCALES.values()):
         facts.append(f"{_amount(lesion.diameter_dd or 0)} DD across")
     else:
         facts.append(f"{_amount(lesion.area_da or 0)} disc areas")
@@ -70,12 +103,14 @@ def measurement(name: str, grade: Grade) -> str:
     match SCALES[name].unit:
         case "count":
             return f"{grade.value:.0f} counted"
-        case "segments":
-            return plural(round(grade.value), "segment")
+        case "share" if SCALES[name].is_share_of_lesions:
+            return f"{percent(grade.value)} of {SIGNS[SCALES[name].sign].title.lower()}"
         case "share":
-            return percent(grade.value)
-        case _:
+            return f"{percent(grade.value)} of the zone"
+        case "da":
             return f"{_amount(grade.value)} disc areas"
+        case unit:
+            return plural(round(grade.value), unit.removesuffix("s"))
 
 
 def percent(share: float | None) -> str:
@@ -88,3 +123,7 @@ def plural(count: int, noun: str) -> str:
 
 def _amount(value: float) -> str:
     return "<0.01" if value < 0.01 else f"{value:.2f}"
+
+
+def _spoken(name: str) -> str:
+    return name.replace("_", " ").capitalize()

@@ -40,6 +40,7 @@ TABLES = {
     "patients": "A row for each known patient and visit",
     "changes": "A row for each eye and pair of successive visits",
     "lesion_changes": "A row for each lesion in each pair of successive visits",
+    "reviews": "A row for each eye, visit and grader who has started on it",
 }
 WITH_KEPT = ("images", "eyes", "patients")
 """The tables that end with the columns kept from the manifest."""
@@ -62,6 +63,7 @@ _EYE = Column("eye", "The side", categories=_SIDES)
 _VISIT = Column("visit", "The visit's name, or its date as YYYY-MM-DD")
 _SIGNS = Column("signs", "The signs that were found, joined by ;")
 _MR_SCORE = Column("mr_score", "The signs' scores, fused. It is no probability", "number", _SCORE)
+_GRADERS = Column("graders", "Those who have worked on it, joined by ;")
 _TRAIT = Column("trait", "white_centered for a hemorrhage; orange or white for a vessel")
 _PLACE = (
     Column("zone", "The zone of its center", categories=RINGS),
@@ -78,7 +80,7 @@ _CHANGE_KEY = (
 
 def columns(table: str) -> tuple[Column, ...]:
     """Those of one of the `TABLES`, in order."""
-    makers = (_images, _lesions, _eyes, _patients, _changes, _lesion_changes)
+    makers = (_images, _lesions, _eyes, _patients, _changes, _lesion_changes, _reviews)
     return tuple(dict(zip(TABLES, makers, strict=True))[table]())
 
 
@@ -155,6 +157,7 @@ def _eyes() -> Iterator[Column]:
     yield Column("photographs", "The paths of all its photographs, joined by ;")
     yield Column("not_placed", "The photographs that were left out, with their reasons")
     yield Column("side_conflicts", "The photographs that look like the other eye")
+    yield _GRADERS
     yield from _grades(later)
 
 
@@ -162,7 +165,17 @@ def _patients() -> Iterator[Column]:
     fixed, later = _split(SCALES, _LAST_FIXED_GRADE)
     yield from (_PATIENT, *_outcome(), *_grades(fixed))
     yield Column("eyes", "The eyes that were photographed, joined by ;")
+    yield _GRADERS
     yield from _grades(later)
+
+
+def _reviews() -> Iterator[Column]:
+    of_eyes = {column.name: column for column in _eyes()}
+    yield from (_PATIENT, _EYE, _VISIT, of_eyes["photographs"])
+    yield Column("grader", 'The name given to --grader. An adjudicator\'s ends in "(adjudicator)"')
+    yield Column("state", "How far this grader is", categories=("in_progress", "finished"))
+    yield Column("side", "The side, after any correction by this grader", categories=_SIDES)
+    yield from (of_eyes["result"], _SIGNS, *_grades(SCALES))
 
 
 def _outcome() -> Iterator[Column]:
@@ -175,7 +188,11 @@ def _outcome() -> Iterator[Column]:
         "Whether photographs that were left out may hold more lesions",
         categories=_NO_YES,
     )
-    yield Column("reviewed", "Whether a grader's decisions were applied", categories=_NO_YES)
+    yield Column(
+        "reviewed",
+        "Whether graders have finished it, and agree",
+        categories=(*_NO_YES, "partly", "disputed"),
+    )
 
 
 def _grades(scales: Mapping[str, Scale]) -> Iterator[Column]:

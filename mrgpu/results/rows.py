@@ -73,7 +73,8 @@ def _result_cells(subject: Eye | Patient) -> Row:
         "signs": subject.signs,
         "mr_score": subject.mr_score,
         "lower_bound": ("yes" if subject.lower_bound else "no") if subject.grades else None,
-        "reviewed": "yes" if subject.reviewed else "no",
+        "reviewed": subject.review,
+        "graders": subject.graders,
         **_grade_cells(subject.grades),
     }
 
@@ -91,6 +92,16 @@ def eye_row(eye: Eye) -> Row:
         "not_placed": _reasons(eye.unplaced),
         "side_conflicts": eye.side_conflicts,
     }
+
+
+def review_rows(model: Eye, own: Mapping[str, Eye], states: Mapping[str, str]) -> Iterator[Row]:
+    """The `model`'s eye as each grader has it. `own` and `states` are by grader."""
+    for grader, eye in own.items():
+        yield (
+            eye_row(eye)
+            | {"eye": model.eye, "side": eye.eye, "grader": grader}
+            | {"state": states[grader]}
+        )
 
 
 def patient_row(patient: Patient) -> Row:

@@ -3,9 +3,10 @@
 import csv
 import hashlib
 import logging
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
+from pathlib import Path, PureWindowsPath
 
 import cv2
 import numpy as np
@@ -17,19 +18,21 @@ from mrgpu.core.finding import Outline
 from mrgpu.core.identity import Entry
 from mrgpu.core.signs import SIGNS
 from mrgpu.eye.results import Chart, Eye, Placement
-from mrgpu.eye.shapes import Grid, depth, outline_of, polygon_of
-from mrgpu.eye.warp import Warp
+from mrgpu.eye.shapes import Grid, depth, drawn_lesion, outline_of, polygon_of
 from mrgpu.io.images import read_photograph
 from mrgpu.results.tables import cell
-from mrgpu.review.review import Review, Reviews, chart_reviews, verdict
+from mrgpu.review.decision import subject_of
+from mrgpu.review.regrade import own_lesions, own_outlines, verdict
+from mrgpu.review.review import Review
 
 MANIFEST = Path("training", "manifest.csv")
 DOUBT_MARGIN_DD = 0.1
 """How far a lesion may reach beyond an outline that nobody checked, in disc diameters."""
 
+_SIGNS = [name for name, sign in SIGNS.items() if sign.outlined]
 _COLUMNS = (
     *("image", "patient", "eye", "visit", "camera"),
-    *(f"{sign}{column}" for column in ("_mask", "_known_mask") for sign in SIGNS),
+    *(f"{sign}{column}" for column in ("_mask", "_known_mask") for sign in _SIGNS),
     *("disc_x", "disc_y", "fovea_x", "fovea_y", "field_degrees"),
 )
 _MASK_PATTERN = "masks/" + "[0-9a-f]" * 16 + "*.png"
@@ -49,26 +52,44 @@ class _Labels:
 class TrainingSet:
     """A row for each photograph of which a grader has said something about a sign."""
 
-    def __init__(self, out: Path, field_degrees: object) -> None:
-        self._field_degrees = field_degrees
+    def __init__(self, out: Path) -> None:
         self._manifest = out / MANIFEST
         self._folder = self._manifest.parent
         self._rows: list[dict[str, str]] = []
+        self._earlier: dict[str, list[dict[str, str]]] = defaultdict(list)
+        if self._manifest.exists():
+            with self._manifest.open(newline="", encoding="utf-8") as file:
+                for row in csv.DictReader(file):
+                    self._earlier[PureWindowsPath(row["image"]).name].append(row)
 
-    def add(self, eye: Eye, entries: Sequence[Entry], reviews: Reviews) -> None:
+    def add(self, eye: Eye, entries: Sequence[Entry], review: Review) -> None:
+        """A photograph that is gone keeps the row and the masks that it had."""
+        for entry in entries:
+            if entry.file.name in self._earlier and not entry.file.exists():
+                rows = self._earlier.pop(entry.file.name)
+                self._rows += [row for row in rows if not Path(row["image"]).exists()]
+        reviewed = {each.photograph for each in review.said.values()}
         for chart in eye.charts:
-            for field in (field for field in chart.fields if field.photograph in reviews):
-                entry = entries[field.photograph]
-                if not is_unchanged(entry):
-                    _log.warning("%s has changed or gone: left out of training", field.path)
-                    continue
-                cells: dict[str, str] = {}
-                for sign in eye.assessed:
-                    cells |= self._cells(entry, sign, _labels(sign, entry, field, chart, reviews))
-                if cells:
-                    facts = {"image": entry.file, "field_degrees": self._field_degrees}
-                    facts |= vars(entry.identity) | _placed(entry, reviews[field.photograph])
-                    self._rows.append({name: cell(fact) for name, fact in facts.items()} | cells)
+            for field in chart.fields:
+                if entries[field.photograph].digest in reviewed:
+                    reviewed.remove(entries[field.photograph].digest)  # A copy gets no row.
+                    self._add(eye, field, chart, entries, review)
+
+    def _add(
+        self, eye: Eye, field: Placement, chart: Chart, entries: Sequence[Entry], review: Review
+    ) -> None:
+        entry = entries[field.photograph]
+        if not is_unchanged(entry):
+            _log.warning("%s has changed or gone: its labels are not written anew", field.path)
+            return
+        cells: dict[str, str] = {}
+        for sign in (sign for sign in _SIGNS if sign in eye.assessed):
+            cells |= self._cells(entry, sign, _labels(sign, field, chart, entries, review))
+        if cells:
+            who = replace(entry.identity, eye=entry.identity.eye and eye.eye)
+            facts = {"image": entry.file, "field_degrees": entry.field_degrees}
+            facts |= vars(who) | _placed(entry, review)
+            self._rows.append({name: cell(fact) for name, fact in facts.items()} | cells)
 
     def write(self) -> None:
         """Also removes what earlier reviews left that no longer holds."""
@@ -104,47 +125,50 @@ class TrainingSet:
 
 def _placed(entry: Entry, review: Review) -> dict[str, float]:
     """The landmarks that the grader put inside this photograph's field."""
-    own = review.in_frame(Warp())
     return {
         f"{name}_{axis}": value
-        for name, point in (("disc", own.disc), ("fovea", own.fovea))
-        if point and depth(entry.finding.field_outline, *point) > 0
-        for axis, value in zip("xy", point, strict=True)
+        for name in ("disc", "fovea")
+        for decision in review.on(name, entry.digest)
+        if depth(entry.finding.field_outline, *decision.outline[0]) > 0
+        for axis, value in zip("xy", decision.outline[0], strict=True)
     }
 
 
-def _labels(sign: str, entry: Entry, field: Placement, chart: Chart, reviews: Reviews) -> _Labels:
-    review = reviews[field.photograph].in_frame(Warp())
-    own = {
-        index: lesion.outline
-        for index, lesion in enumerate(entry.finding.lesions)
-        if lesion.kind == sign
-    }
-    accepted = [own.pop(index) for index in review.accepted if index in own]
-    rejected = [own.pop(index) for index in review.rejected if index in own]
+def _labels(
+    sign: str, field: Placement, chart: Chart, entries: Sequence[Entry], review: Review
+) -> _Labels:
+    entry = entries[field.photograph]
+    outlines: dict[str, list[Outline]] = defaultdict(list)
+    for lesion in (each for each in entry.finding.lesions if each.kind == sign):
+        answer = review.answer(entry.digest, subject_of(lesion))
+        outlines[answer or "undecided"].append(lesion.outline)
+    for own in (each for each in own_outlines(entry, review) if each.kind == sign):
+        is_removed = own.topic == "drawn" and own.answer == "rejected"
+        if not is_removed and (filled := drawn_lesion(sign, "", own.outline)):
+            outlines[own.answer].append(filled.outline)
     return _Labels(
-        present=(*accepted, *(mark.outline for mark in review.added if mark.kind == sign)),
-        absent=tuple(rejected),
-        doubtful=(*own.values(), *_seen_elsewhere(sign, field, chart, reviews)),
-        complete=sign in review.complete,
+        present=tuple(outlines["accepted"]),
+        absent=tuple(outlines["rejected"]),
+        doubtful=(*outlines["undecided"], *_seen_elsewhere(sign, field, chart, entries, review)),
+        complete=bool(review.answer(entry.digest, f"complete {sign}")),
     )
 
 
 def _seen_elsewhere(
-    sign: str, field: Placement, chart: Chart, reviews: Reviews
+    sign: str, field: Placement, chart: Chart, entries: Sequence[Entry], review: Review
 ) -> Iterator[Outline]:
     """Lesions that were outlined on other photographs only. This one may or may not show them."""
-    polygons = [
-        polygon_of(lesion)
+    lesions = [
+        lesion
         for lesion in (*chart.lesions, *chart.candidates)
-        if lesion.kind == sign and lesion.sightings and verdict(lesion, reviews) != "rejected"
-        if field.photograph not in dict(lesion.sightings)
+        if lesion.sightings and field.photograph not in dict(lesion.sightings)
+        if lesion.kind == sign and verdict(lesion, entries, review) != "rejected"
     ]
-    for number, review in chart_reviews(chart, reviews).items():
-        if number != field.photograph:
-            polygons += [np.array(mark.outline) for mark in review.added if mark.kind == sign]
+    for decision, lesion in own_lesions(chart, entries, review):
+        if lesion.kind == sign and decision.photograph != entries[field.photograph].digest:
+            lesions.append(lesion)
     low, high = np.min(field.outline, 0), np.max(field.outline, 0)
-    for polygon in polygons:
+    for polygon in map(polygon_of, lesions):
         if (polygon.max(0) > low).all() and (polygon.min(0) < high).all():
             yield outline_of(field.warp.invert(polygon))
 

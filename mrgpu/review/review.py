@@ -1,135 +1,106 @@
-"""What a grader decided about one photograph, and what that does to its eye."""
+"""What one grader says about one eye now: the latest of their decisions on each subject."""
 
-import hashlib
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
-from typing import Literal
 
-import cv2
-import numpy as np
-
-from mrgpu.core.finding import Outline
 from mrgpu.core.identity import Entry
-from mrgpu.eye.grading.review import revise_eye
-from mrgpu.eye.results import Chart, Eye, EyeLesion, Point
-from mrgpu.eye.shapes import outline_of
-from mrgpu.eye.warp import Warp
+from mrgpu.review.decision import ADJUDICATOR, LANDMARKS, Decision, group_of
+from mrgpu.review.outlines import carry_verdicts
 
-Verdict = Literal["accepted", "rejected", "undecided"]
-
-
-@dataclass(frozen=True)
-class Mark:
-    """A lesion that a grader outlined."""
-
-    kind: str
-    trait: str
-    outline: Outline
+Key = tuple[str, str]
+"""A photograph's digest and a subject."""
 
 
 @dataclass(frozen=True)
 class Review:
-    """The decisions on the photograph with that `fingerprint`. `path` only names it in messages.
+    """`said` has no empty answers, and is in order of time.
 
-    `accepted` and `rejected` index its finding's lesions. `complete` are the signs for which the
-    grader looked over all of it. Points are in the frame that `warp` takes its pixels to, so they
-    stay right when more photographs of the eye are screened and the mosaic changes.
+    `finished` is the decision that ended the review, unless the grader has changed something since,
+    or the eye has gained or lost a photograph.
     """
 
-    fingerprint: str
-    path: str
-    warp: Warp
     grader: str
-    changed: datetime
-    accepted: tuple[int, ...]
-    rejected: tuple[int, ...]
-    added: tuple[Mark, ...]
-    disc: Point | None
-    fovea: Point | None
-    complete: tuple[str, ...]
+    said: Mapping[Key, Decision]
+    finished: Decision | None = None
 
     @property
-    def is_empty(self) -> bool:
-        return not any(
-            (self.accepted, self.rejected, self.added, self.disc, self.fovea, self.complete)
-        )
+    def is_blind(self) -> bool:
+        return any(each.blind for each in (*self.said.values(), self.finished) if each)
 
-    def in_frame(self, warp: Warp) -> "Review":
-        """With its points in another frame. `Warp()` gives the photograph's own pixels."""
-        if warp == self.warp:
-            return self
+    @property
+    def is_started(self) -> bool:
+        return bool(self.finished) or any(d.answer != "undecided" for d in self.said.values())
 
-        def move(points: Outline) -> Outline:
-            return outline_of(warp.apply(self.warp.invert(points)))
+    @property
+    def state(self) -> str:
+        return "finished" if self.finished else "in_progress" if self.is_started else "not_started"
 
-        return replace(
-            self,
-            warp=warp,
-            added=tuple(replace(mark, outline=move(mark.outline)) for mark in self.added),
-            disc=move((self.disc,))[0] if self.disc else None,
-            fovea=move((self.fovea,))[0] if self.fovea else None,
-        )
+    @property
+    def settles(self) -> bool:
+        return self.grader.endswith(ADJUDICATOR)
 
+    def on(self, topic: str, photograph: str | None = None) -> Iterator[Decision]:
+        """Its decisions of one `Decision.topic`, on one photograph or on all."""
+        for each in self.said.values():
+            if each.topic == topic and photograph in (None, each.photograph):
+                yield each
 
-Reviews = Mapping[int, Review]
-"""By the number of the photograph within its eye."""
+    def answer(self, photograph: str, subject: str) -> str:
+        decision = self.said.get((photograph, subject))
+        return decision.answer if decision else ""
 
-
-def fingerprint(entry: Entry) -> str:
-    """Changes with the photograph's bytes, and with the lesions that a review refers to."""
-    lesions = [(each.kind, round(each.x), round(each.y)) for each in entry.finding.lesions]
-    return hashlib.sha256(f"{entry.digest}{lesions}".encode()).hexdigest()
-
-
-def verdict(lesion: EyeLesion, reviews: Reviews) -> Verdict:
-    """A lesion that the grader added has no sightings, and is accepted."""
-    seen = [(reviews[number], index) for number, index in lesion.sightings if number in reviews]
-    if not lesion.sightings or any(index in review.accepted for review, index in seen):
-        return "accepted"
-    return "rejected" if any(index in review.rejected for review, index in seen) else "undecided"
+    def fitted_to(self, entries: Iterable[Entry]) -> "Review":
+        """With its verdicts on these entries' lesions, whatever model it was made on."""
+        said = [each for each in self.said.values() if each.topic != "lesion"]
+        for digest, finding in {entry.digest: entry.finding for entry in entries}.items():
+            said += carry_verdicts(list(self.on("lesion", digest)), finding)
+        return replace(self, said=_by_key(said))
 
 
-def chart_reviews(chart: Chart, reviews: Reviews) -> Reviews:
-    """Those of the chart's photographs, in its frame."""
-    reviewed = (field for field in chart.fields if field.photograph in reviews)
-    return {field.photograph: reviews[field.photograph].in_frame(field.warp) for field in reviewed}
+def reviews_from(
+    decisions: Iterable[Decision], key: str, digests: Sequence[str]
+) -> dict[str, Review]:
+    """By grader, from all decisions ever made on the photographs of the eye with this key.
+
+    What was said about an eye follows its photographs to a corrected patient ID only if all move.
+    """
+    group = group_of(digests)
+    own: dict[str, list[Decision]] = defaultdict(list)
+    for each in decisions:
+        is_tied = each.is_about_eye or each.topic == "stranger"
+        if not is_tied or each.eye == key or (each.is_about_eye and each.group == group):
+            own[each.grader].append(each)
+    reviews = (_review(grader, own[grader], group) for grader in sorted(own))
+    return {review.grader: review for review in reviews}
 
 
-def regrade(eye: Eye, reviews: Reviews) -> Eye:
-    """A sign is found if the grader confirmed it, and cleared if they rejected all of it."""
-    charts, confirmed = [], set()
-    for chart in eye.charts:
-        charts.append(revised := _revise(chart, chart_reviews(chart, reviews)))
-        confirmed |= {each.kind for each in revised.lesions if verdict(each, reviews) == "accepted"}
-    return revise_eye(eye, charts, confirmed=confirmed)
+def joined(reviews: Sequence[Review]) -> tuple[Review, bool]:
+    """Several graders' work as one, and whether they differ. Where they do, nothing is decided."""
+    given: dict[Key, list[Decision]] = defaultdict(list)
+    for review in reviews:
+        for key, each in review.said.items():
+            given[key].append(each)
+    said, differ = [], False
+    for own in given.values():
+        decided = [each for each in own if each.answer != "undecided"] or own
+        if len({(each.answer, each.outline) for each in decided}) == 1:
+            said.append(decided[0])
+            continue
+        # Two people never click the very same pixel, so landmarks alone are no dispute.
+        differ |= own[0].subject not in LANDMARKS
+        said += [replace(own[0], answer="undecided")] * (own[0].topic == "lesion")
+    return Review(", ".join(review.grader for review in reviews), _by_key(said)), differ
 
 
-def _revise(chart: Chart, reviews: Reviews) -> Chart:
-    counted: list[EyeLesion] = []
-    left_out: list[EyeLesion] = []
-    for lesions, undecided in ((chart.lesions, counted), (chart.candidates, left_out)):
-        groups = {"accepted": counted, "rejected": left_out, "undecided": undecided}
-        for lesion in lesions:
-            groups[verdict(lesion, reviews)].append(lesion)
-    landmarks = chart.landmarks
-    # Two copies of one file share a review, whose lesions must count once.
-    distinct = {review.fingerprint: review for review in reviews.values()}
-    for review in sorted(distinct.values(), key=lambda each: each.changed):
-        counted.extend(map(_as_lesion, review.added))
-        disc, fovea = review.disc or landmarks.disc, review.fovea or landmarks.fovea
-        landmarks = replace(landmarks, disc=disc, fovea=fovea)
-    return replace(
-        chart,
-        landmarks=landmarks,
-        lesions=tuple(counted),
-        candidates=tuple(replace(x, reason=x.reason or "rejected by a grader") for x in left_out),
-    )
+def _review(grader: str, decisions: Sequence[Decision], group: str) -> Review:
+    latest = _by_key(decisions).values()
+    last = max(each.time for each in latest)
+    ends = [d for d in latest if d.topic == "finished" and d.time == last and d.group == group]
+    said = (each for each in latest if each.answer and each.topic != "finished")
+    return Review(grader, _by_key(said), ends[0] if ends and ends[0].answer else None)
 
 
-def _as_lesion(mark: Mark) -> EyeLesion:
-    corners = np.array(mark.outline, np.float32)
-    moments = cv2.moments(corners)
-    area = moments["m00"]
-    x, y = (moments["m10"] / area, moments["m01"] / area) if area else corners.mean(0).tolist()
-    return EyeLesion(mark.kind, x, y, max(area, 1), 1.0, mark.trait, outline=mark.outline)
+def _by_key(decisions: Iterable[Decision]) -> dict[Key, Decision]:
+    latest = {(d.photograph, d.subject): d for d in sorted(decisions, key=lambda d: d.time)}
+    return dict(sorted(latest.items(), key=lambda item: item[1].time))

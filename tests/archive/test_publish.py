@@ -7,10 +7,11 @@ import pytest
 
 from mrgpu.archive.ledger import open_ledger
 from mrgpu.archive.publish import publish
+from mrgpu.archive.reader import Run
 from mrgpu.errors import LedgerError
 from mrgpu.report.selection import Wanted
 from mrgpu.results.tables import cell
-from mrgpu.review.decisions import Decisions
+from mrgpu.review.carry import take_in
 from tests.archive.stand_in import (
     by_name,
     columns,
@@ -90,7 +91,7 @@ def test_an_edited_training_manifest_is_kept(folder, out):
         for entry in entries[:3]:
             every = tuple(range(len(entry.finding.lesions)))
             clear = review(entry, complete=("hemorrhage",), rejected=every)
-            Decisions(out).take_in([export(folder / "d.json", clear)], entries)
+            take_in(Run(ledger), [export(folder / "d.json", clear)])
             if entry is entries[2]:
                 write_files(out, {"training/manifest.csv": "my labels"})
             publish(ledger, Wanted(0), 1)

@@ -5,11 +5,14 @@ import hashlib
 import json
 from dataclasses import replace
 from datetime import UTC, datetime
+from types import SimpleNamespace
+from unittest import mock
 
 import cv2
 import numpy as np
 from PIL import Image
 
+from mrgpu.archive.reader import Graded
 from mrgpu.core.finding import Finding, Lesion
 from mrgpu.core.identity import Entry, Identity
 from mrgpu.core.record import RunRecord
@@ -18,10 +21,15 @@ from mrgpu.core.signs import SIGNS
 from mrgpu.eye.grading.assessment import assess_eye
 from mrgpu.eye.results import Layout
 from mrgpu.eye.warp import Warp
+from mrgpu.report.case import Case
 from mrgpu.report.selection import Wanted
 from mrgpu.report.site import Report
-from mrgpu.review.decisions import CONVERTER, FORMAT, Decisions
-from mrgpu.review.review import Review, fingerprint
+from mrgpu.review.carry import take_in
+from mrgpu.review.decision import CONVERTER, Decision, group_of, subject_of
+from mrgpu.review.decisions import Decisions
+from mrgpu.review.format1 import FORMAT, OldReview, fingerprint
+from mrgpu.review.outlines import shape_of
+from tests.archive import stand_in
 
 RUN = RunRecord(
     started="2026-01-02T03:04:05+00:00",
@@ -102,22 +110,50 @@ def assess(entries):
 def publish(out, eyes, pages=20, names=()):
     """Write the report of `eyes`, each a tuple of entries, and return them as graded."""
     out.mkdir(exist_ok=True)
-    decisions = Decisions(out)
-    graded = [decisions.apply(assess(entries), entries) for entries in eyes]
+    decisions, graded = Decisions(out, RUN), []
     with Report(out, RUN, decisions, Wanted(pages, names), 1) as report:
-        for eye, entries in zip(graded, eyes, strict=True):
-            report.add(eye, entries)
+        for entries in eyes:
+            work = decisions.gradings(model := assess(entries), entries)
+            report.add([(Case(work.eye, model, entries, work.shown), work.labels)])
+            graded.append(work.eye)
     return graded
+
+
+def screened(out, entries, **record):
+    """A real run in `out`, whose model gave the findings of these `entries`."""
+    manifest = entries[0].file.with_name("manifest.csv")
+    with manifest.open("w", newline="", encoding="utf-8") as file:
+        who = ((e.file.name, e.identity.patient, e.identity.eye, e.identity.visit) for e in entries)
+        csv.writer(file).writerows([("image", "patient", "eye", "visit"), *who])
+    findings = {entry.file.name: entry.finding for entry in entries}
+
+    def examine(_, job):
+        return findings[job.file.name], "", "cpu"
+
+    with mock.patch.object(stand_in.StandIn, "examine", examine):
+        stand_in.screen([], out, manifest=manifest, record={"thresholds": RUN.thresholds} | record)
+    return out
 
 
 def page_of(out, entries):
     return out / "report" / f"{entries[0].eye_key()}.html"
 
 
+def said(entries, subject, answer="yes", number=0, grader="Ann", day=1, **more):
+    """A decision on one of an eye's photographs. A whole number for a subject is a lesion's."""
+    entry, time = entries[number], datetime(2026, 2, day, tzinfo=UTC)
+    if isinstance(subject, int):
+        found = entry.finding.lesions[subject]
+        subject, more = subject_of(found), shape_of(found) | more
+    where = entry.finding.path, entry.eye_key(), group_of(each.digest for each in entries)
+    return Decision(entry.digest, subject, answer, grader, time, *where, **more)
+
+
 def review(entry, day=1, **decided):
+    """As release 0.1.0 made them."""
     changed = datetime(2026, 2, day, tzinfo=UTC)
     who = fingerprint(entry), entry.finding.path, Warp(), "Grader 1", changed
-    return replace(Review(*who, (), (), (), None, None, ()), **decided)
+    return replace(OldReview(*who, (), (), (), None, None, ()), **decided)
 
 
 def export(file, *reviews):
@@ -128,8 +164,15 @@ def export(file, *reviews):
 def decide(out, entries, *reviews):
     """The eye after these reviews were exported and taken in."""
     out.mkdir(exist_ok=True)
-    Decisions(out).take_in([export(out / "exported.json", *reviews)], entries)
+    give(out, entries, export(out / "exported.json", *reviews))
     return publish(out, [entries], pages=0)[0]
+
+
+def give(out, entries, file):
+    """Have a run of this one eye take in a file of decisions."""
+    graded = Graded("", assess(entries), entries, assess(entries))
+    run = SimpleNamespace(out=out, record=RUN, entries=lambda: entries, eye=lambda _: graded)
+    take_in(run, [file])
 
 
 def read_table(path):

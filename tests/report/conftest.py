@@ -10,6 +10,7 @@ _QUIET = [
     "--disable-sync",
     "--disable-quic",
 ]
+WINDOW = {"width": 1280, "height": 800}
 
 
 @pytest.fixture
@@ -23,18 +24,22 @@ def out(tmp_path):
 
 
 @pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
+def driver():
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def browser(driver):
     if not (chromium := shutil.which("chromium")):
         pytest.skip("needs Chromium on the PATH")
-    with playwright.sync_playwright() as driver:
-        yield (launched := driver.chromium.launch(executable_path=chromium, args=_QUIET))
-        launched.close()
+    yield (launched := driver.chromium.launch(executable_path=chromium, args=_QUIET))
+    launched.close()
 
 
 @pytest.fixture(scope="module")
 def tab(browser):
-    return browser.new_context(viewport={"width": 1400, "height": 900}, offline=True).new_page()
+    return browser.new_context(viewport=WINDOW, offline=True).new_page()
 
 
 @pytest.fixture
@@ -49,6 +54,8 @@ def page(tab):
     for event, listener in listeners.items():
         tab.on(event, listener)
     yield tab
+    tab.evaluate("() => { localStorage.clear(); sessionStorage.clear(); }")
+    tab.set_viewport_size(WINDOW)
     for event, listener in listeners.items():
         tab.remove_listener(event, listener)
     assert not problems

@@ -3,36 +3,22 @@
 import io
 import re
 from dataclasses import replace
+from unittest import mock
 
 import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
+from mrgpu.cli import main
 from mrgpu.core.identity import Identity
+from mrgpu.core.signs import SIGNS
 from mrgpu.report.listing import Listing
-from mrgpu.review.decisions import Decisions
 from tests.report import cases
+from tests.report.browsing import card, drag, names, on_screen
 from tests.report.cases import RUN, failed, lesion, page_of, photograph, publish
 
 MARKUP = '<img src=x onerror="document.title=1"></script>'
-
-
-def on_screen(page, x, y):
-    """Where a point of the chart is in the window."""
-    script = """([x, y]) => {
-        const point = new DOMPoint(x, y).matrixTransform(stage.getScreenCTM());
-        return [point.x, point.y];
-    }"""
-    return page.evaluate(script, [x, y])
-
-
-def names(page):
-    return [text.split("\n")[0] for text in page.locator("#eyes td:first-child").all_inner_texts()]
-
-
-def card(page, text):
-    return page.locator("#cards li", has_text=text)
 
 
 def assert_states_its_limits(page):
@@ -108,6 +94,18 @@ def test_list_of_50000_eyes_draws_only_a_screenful(page, entries, tmp_path):
     assert names(page) == ["P49999"]
 
 
+def test_a_list_prints_whole(page, entries, tmp_path):
+    with (tmp_path / "spool").open("w+") as spool:
+        listing, eye = Listing(spool), cases.assess(entries)
+        for number in range(250):
+            listing.add(f"{number:016x}", replace(eye, patient=f"P{number}"), entries)
+        listing.write(tmp_path / "index.html", RUN, [])
+    page.goto((tmp_path / "index.html").as_uri())
+    page.click("#next")
+    page.evaluate("() => dispatchEvent(new Event('beforeprint'))")
+    assert (len(names(page)), page.inner_text("#shown")) == (250, "1 to 250 of 250")
+
+
 def test_eye_shows_grades_overlays_and_zoom(page, out, entries):
     publish(out, [entries])
     page.goto(page_of(out, entries).as_uri())
@@ -181,12 +179,16 @@ def test_worst_eye_prints_on_one_page(page, out, tmp_path):
     publish(out, [(busy, *bad)])
     page.goto(page_of(out, [busy]).as_uri())
     page.click("#reviewing")
-    page.check("#complete [value=whitening]")
+    page.check("#kinds [value=whitening]")
+    page.uncheck("#legend [value=whitening]")
     for paper in ("A4", "Letter"):
         assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(format=paper))) == 1
     page.emulate_media(media="print")
     assert_states_its_limits(page)
     assert page.locator("#cards li:visible").count() == 8
+    assert "Hemorrhages" in page.inner_text("#legend") and "Whitening" not in page.inner_text(
+        "#legend"
+    )
     page.emulate_media(media="null")
 
 
@@ -195,29 +197,26 @@ def test_review_reaches_the_grades_and_the_masks(page, out, entries, tmp_path):
     page.goto(page_of(out, entries).as_uri())
     page.click("#reviewing")
     page.fill("#grader", MARKUP)
-    card(page, "White-centered").get_by_text("Accept").click()
+    card(page, "White-centered").get_by_role("button", name="Accept").click()
+    page.click("#zoom-fit")
     page.mouse.click(*on_screen(page, 250, 650))
     page.keyboard.press("r")
     page.click("#zoom-fit")
     page.select_option("#kind", label="Hemorrhage")
-    corners = cases.square(1000, 300, 100)  # in the second field alone
-    page.mouse.move(*on_screen(page, *corners[0]))
-    page.mouse.down()
-    for corner in corners[1:]:
-        page.mouse.move(*on_screen(page, *corner))
-    page.mouse.up()
+    drag(page, *cases.square(1000, 300, 100))  # in the second field alone
     for name, point in (("disc", (140, 420)), ("fovea", (640, 470))):
         page.click(f"[data-tool={name}]")
         page.mouse.click(*on_screen(page, *point))
     page.select_option("#view", index=2)
-    page.check("#complete [value=hemorrhage]")
+    page.check("#kinds [value=hemorrhage]")
 
+    numbered = page.locator("#cards b").all_inner_texts()
     page.reload()  # which loses nothing
     assert page.is_visible("#pending")
     with page.expect_download() as download:
         page.click("#export")
     download.value.save_as(tmp_path / "decisions.json")
-    Decisions(out).take_in([tmp_path / "decisions.json"], entries)
+    cases.give(out, entries, tmp_path / "decisions.json")
     (eye,) = publish(out, [entries], pages=0)
 
     assert eye.signs == ("hemorrhage", "discoloration")
@@ -233,13 +232,112 @@ def test_review_reaches_the_grades_and_the_masks(page, out, entries, tmp_path):
 
     page.reload()
     assert not page.is_visible("#pending")
-    assert f"Reviewed by {MARKUP}; 2 counted lesions left undecided" in page.inner_text("#status")
+    assert f"by {MARKUP}; 2 counted lesions left undecided" in page.inner_text("#status")
     assert "3 counted" in page.inner_text("[data-grade=hemorrhages]")
     assert "DD across" in card(page, "Added by grader").inner_text()
+    assert page.locator("#cards b").all_inner_texts() == numbered
     page.click("#reviewing")
-    card(page, "Added by grader").get_by_text("Remove").click()
-    card(page, "Rejected").get_by_role("button", name="Reject").click()
+    card(page, "Added by grader").get_by_role("button", name="Remove").click()
+    card(page, "Rejected").get_by_role("button", name="Accept").click()
     assert card(page, re.compile("Added by grader|Rejected")).count() == 0
     page.once("dialog", lambda dialog: dialog.accept())
     page.click("#discard")
     assert card(page, re.compile("Added by grader|Rejected")).count() == 2
+
+
+def test_an_export_has_the_name_that_was_typed_on_another_eye(page, out, entries, tmp_path):
+    other = (photograph(tmp_path / "other.jpg", Identity("8", "left")),)
+    publish(out, [entries, other])
+    page.goto(page_of(out, entries).as_uri())
+    page.click("#reviewing")
+    page.keyboard.press("a")
+    page.goto(page_of(out, other).as_uri())
+    page.click("#reviewing")
+    page.fill("#grader", "Ann")
+    page.goto(page_of(out, entries).as_uri())
+    with page.expect_download() as download:
+        page.click("#finish")
+    cases.give(out, entries, download.value.path())
+    (eye,) = publish(out, [entries])
+    assert (eye.review, eye.graders, eye.grades["hemorrhages"].value) == ("yes", ("Ann",), 2)
+
+
+def test_search_finds_only_what_was_typed_and_retakes_are_listed(page, out, tmp_path):
+    def eye(name, *who):
+        return (failed(tmp_path, name, "ungradable", "too dark", Identity(*who)),)
+
+    good = photograph(tmp_path / "good.jpg", who := Identity("12", "left", "day 1"))
+    bad = [
+        failed(tmp_path, "1.jpg", "error", "it is empty", who),
+        *eye("2.jpg", *vars(who).values()),
+    ]
+    eyes = [eye("x.jpg", "009", "left", "day 1"), eye("009.jpg", "1009", "left", "day 30")]
+    publish(
+        out,
+        [
+            *eyes,
+            eye("day/IMG_3.jpg", "3", "left", "day 13"),
+            eye("y.jpg", "4", "left", "Day 3"),
+            (good, *bad),
+        ],
+    )
+    page.goto((out / "index.html").as_uri())
+    searches = {
+        "009": ["009"],
+        "day 3": ["4"],
+        "009.JPG": ["1009"],
+        "img_3": ["3"],
+        "12 day 1": ["12"],
+        "(": [],
+    }
+    for typed, found in (searches | {eyes[0][0].eye_key()[:6]: []}).items():
+        page.fill("#search", typed)
+        assert names(page) == found, typed
+    page.fill("#search", "12")
+    page.click("#eyes a")
+    page.click("text=All eyes")
+    assert names(page) == ["12"]
+    assert page.inner_text("[data-result=retakes]").split() == ["6", "Photographs", "to", "retake"]
+    page.click("[data-result=retakes]")
+    first, second = page.locator("#retakes tbody tr").all_inner_texts()
+    assert "1.jpg" in first and "it is empty" in first and "too dark" in second
+
+
+def test_zoom_follows_a_trackpad_and_a_close_up_comes_into_view(page, out, entries):
+    publish(out, [entries])
+    page.goto(page_of(out, entries).as_uri())
+    for _ in range(20):
+        page.dispatch_event("#stage", "wheel", {"deltaY": -4, "clientX": 300, "clientY": 400})
+    assert 1.1 < page.evaluate("() => viewer.home[2] / viewer.box[2]") < 1.5
+    page.set_viewport_size({"width": 500, "height": 700})
+    page.locator(".close-up").last.click()
+    box = page.locator("#stage").bounding_box()
+    assert box["y"] > -1 and box["y"] + box["height"] < 701
+
+
+def test_a_patient_has_a_timeline_and_a_change_that_zooms(page, out, tmp_path):
+    def taken(name, side, visit, *lesions):
+        return photograph(tmp_path / name, Identity("7", side, visit), lesions)
+
+    blot = lesion("hemorrhage", 300, 300, 30)
+    later = taken("2.jpg", "left", "day 10", blot)
+    with mock.patch("mrgpu.eye.change.compare.looks_unchanged", return_value=False):
+        cases.screened(
+            out, [taken("1.jpg", "left", "day 2"), later, taken("3.jpg", "right", "day 2")]
+        )
+    assert main(["report", str(out)]) == 0
+    page.goto(page_of(out, [later]).as_uri())
+    assert page.locator("#timeline thead th").all_inner_texts() == ["Visit", "day 2", "day 10"]
+    right, left = page.locator("#timeline tbody tr").all_inner_texts()
+    assert "Not photographed" in right and "Hemorrhages: 1 to 5" in left
+    assert page.locator("#visits figcaption b").all_inner_texts() == ["day 2", "day 10"]
+    colors = "(all) => all.map((each) => getComputedStyle(each).stroke)"
+    lines = page.locator(":is(#visits, #lesions) .hemorrhage path:not(.casing)").evaluate_all(
+        colors
+    )
+    assert lines == [f"rgb{SIGNS['hemorrhage'].color}"] * 3
+    before = page.get_attribute("#visits svg", "viewBox")
+    page.locator("#visits svg").last.dispatch_event("wheel", {"deltaY": -100})
+    assert page.get_attribute("#visits svg", "viewBox") != before
+    page.locator("#timeline a").first.click()
+    assert "right eye" in page.inner_text("h1")

@@ -1,4 +1,3 @@
-import base64
 import io
 import re
 from dataclasses import replace
@@ -9,10 +8,14 @@ import pytest
 from PIL import Image
 
 from mrgpu.core.identity import Identity
+from mrgpu.core.samples import RETINA
 from mrgpu.errors import MrgpuError
 from mrgpu.eye.results import Change, LesionChange
+from mrgpu.eye.shapes import outline_of
+from mrgpu.report.case import Case
 from mrgpu.report.page import write_page
-from mrgpu.report.views import Comparison, draw_ungradable
+from mrgpu.report.views import Comparison, draw, pictures_of
+from mrgpu.review.review import Review
 from tests.report.cases import (
     RUN,
     assess,
@@ -78,15 +81,57 @@ def test_a_changed_photograph_is_not_drawn_under_old_outlines(out, eyes):
     assert "data:image" in page_of(out, [entry]).read_text("utf-8")
 
 
-def test_text_burnt_into_a_corner_is_not_shown(eyes):
+def test_a_page_and_its_labels_outlive_their_photograph(out, eyes):
+    (entry,) = eyes[3]
+    publish(out, [eyes[3]])
+    decide(out, eyes[3], review(entry, accepted=(0,)))
+    labels = {file: file.read_bytes() for file in out.glob("training/**/*.*")}
+    assert len(labels) == 3
+    away = entry.file.rename(entry.file.with_name("away"))
+    decide(out, eyes[3], review(entry, day=2, rejected=(0,)))
+    assert {file: file.read_bytes() for file in out.glob("training/**/*.*")} == labels
+    text = page_of(out, [entry]).read_text("utf-8")
+    assert "data:image/jpeg" in text and "This page may be out of date" in text
+    away.rename(entry.file)
+    publish(out, [eyes[3]])
+    text = page_of(out, [entry]).read_text("utf-8")
+    assert 'class="result no_signs"' in text and "out of date" not in text
+
+
+def pictures(entry, **options):
+    return [draw(each, **options) for each in pictures_of(assess([entry]), [entry], ())]
+
+
+@pytest.mark.parametrize("status", ["ok", "ungradable"])
+@pytest.mark.parametrize("size", [None, (600, 600), (800, 600), (800, 450)])
+def test_text_burnt_into_a_corner_is_not_shown(eyes, status, size):
+    """With a `size`, the retina fills the frame. No retina is as blue as the text."""
     (entry,) = eyes[0]
-    pixels = np.array(Image.open(entry.file))
-    pixels[20:50, 20:120:4] = 255
+    image, finding = Image.open(entry.file), replace(entry.finding, status=status)
+    if size:
+        image = Image.open(RETINA).crop((300, 400, 300 + size[0], 400 + size[1]))
+        edge = ((0, 0), (size[0], 0), size, (0, size[1]))
+        finding = replace(finding, field_outline=edge)
+    pixels = np.array(image)
+    pixels[18:40, 18:110] = pixels[-40:-18, -110:-18] = (0, 0, 255)
     Image.fromarray(pixels).save(entry.file)
-    entry = replace(entry, finding=replace(entry.finding, gradable_share=0.2))
-    shown = Image.open(io.BytesIO(base64.b64decode(draw_ungradable(entry).partition(",")[2])))
-    assert np.asarray(shown)[:50, :80].max() < 10
-    assert np.asarray(shown).max() > 150
+    entry = replace(entry, finding=replace(finding, gradable_share=0.2))
+    shown = np.asarray(Image.open(io.BytesIO(*pictures(entry))))
+    assert shown[..., 2].max() < 220
+    assert (shown[..., 0] > 100).mean() > 0.7
+    if size and status == "ok":
+        assert (
+            np.asarray(Image.open(io.BytesIO(*pictures(entry, corners=True))))[..., 2].max() > 240
+        )
+
+
+def test_a_round_field_that_is_clipped_loses_no_retina(eyes):
+    (entry,) = eyes[0]
+    Image.open(entry.file).crop((0, 130, 900, 770)).save(entry.file)
+    edge = np.clip(np.array(entry.finding.field_outline) - (0, 130), (0, 0), (900, 640))
+    entry = replace(entry, finding=replace(entry.finding, field_outline=outline_of(edge)))
+    shown, whole = (Image.open(io.BytesIO(*pictures(entry, corners=c))) for c in (False, True))
+    assert np.mean(shown) == pytest.approx(np.mean(whole), rel=0.003)
 
 
 @pytest.mark.parametrize(("color", "share"), [((255, 252, 245), 0.0), ((190, 130, 110), None)])
@@ -96,7 +141,7 @@ def test_a_photograph_of_a_label_or_a_face_is_not_shown(color, share, tmp_path):
     cv2.circle(pixels, (400, 300), 280, color, -1)
     cv2.putText(pixels, "Examplename", (200, 300), cv2.FONT_HERSHEY_SIMPLEX, 2, (0, 0, 0), 3)
     Image.fromarray(pixels).save(entry.file)
-    assert not draw_ungradable(replace(entry, finding=replace(entry.finding, gradable_share=share)))
+    assert not any(pictures(replace(entry, finding=replace(entry.finding, gradable_share=share))))
 
 
 def test_the_later_visit_shows_its_change_while_both_are_at_hand(out, tmp_path):
@@ -110,7 +155,8 @@ def test_the_later_visit_shows_its_change_while_both_are_at_hand(out, tmp_path):
 
     def section(change):
         (page := out / "page.html").unlink(missing_ok=True)
-        write_page(page, RUN, after, [second], {}, Comparison(change, [first]))
+        case = Case(after, after, [second], Review("", {}), Comparison(change, [first]))
+        write_page(page, RUN, case, [])
         return re.search(r'id="change".*?</section>', page.read_text("utf-8"), re.DOTALL)[0]
 
     text = section(change)
@@ -126,5 +172,5 @@ def test_a_method_that_skips_signs_says_so(out, eyes):
     finding = replace(entry.finding, scores={"hemorrhage": entry.finding.hemorrhage_score})
     publish(out, [(replace(entry, finding=finding),)])
     text = page_of(out, [entry]).read_text("utf-8")
-    assert re.search(r"Macular whitening</th>\s*<td><i[^>]*>not assessed", text)
+    assert re.search(r"Macular whitening</th>\s*<td><span[^>]*><i[^>]*>not assessed", text)
     assert "Only hemorrhages were looked for" in text

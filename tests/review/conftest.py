@@ -1,54 +1,43 @@
-import shutil
+from contextlib import ExitStack
+from dataclasses import replace
+from threading import Thread
 
 import pytest
 
-from tests.report.cases import two_fields
+from mrgpu.core.identity import Identity
+from mrgpu.review.server import make_review_server
+from tests.report.cases import failed, lesion, photograph, screened
+from tests.report.conftest import browser, driver, entries, out
 
-_QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-]
+__all__ = ["browser", "driver", "entries", "out"]
 
 
 @pytest.fixture
-def entries(tmp_path):
-    return two_fields(tmp_path)
+def study(tmp_path):
+    """Eyes by patient. A is clear, with a faint candidate. B has whitening, then 3 hemorrhages."""
+    landmarks = {"disc_x": 125.0, "disc_y": 450.0, "fovea_x": 550.0, "fovea_y": 450.0}
+    faint = replace(lesion("hemorrhage", 433, 677, 20), reason="sign below threshold")
+    clear = {"signs": (), "result": "no_signs", "mr_score": 0.1234}
+    clear["scores"] = {"hemorrhage": 0.1234, "whitening": 0.0, "discoloration": 0.0}
+    lesions = [lesion("hemorrhage", 311 + 100 * n, 213, 40 - 4 * n) for n in range(3)]
+    lesions.append(lesion("whitening", 550, 650, 80))
+    a = photograph(tmp_path / "a.jpg", Identity("A", "right"), [faint], **landmarks, **clear)
+    b = photograph(tmp_path / "b.jpg", Identity("B", "right"), lesions, **landmarks)
+    (tmp_path / "c.jpg").touch()
+    unread = failed(tmp_path, "c.jpg", "error", "the file is empty", Identity("C", "left"))
+    screened(tmp_path / "out", [a, b, unread])
+    return {"A": (a,), "B": (b,), "C": (unread,)}
 
 
 @pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
+def serve(out):
+    """Starts a review server on 127.0.0.1, and returns its address."""
 
+    def start(grader="Ann", blind=False):
+        server, address = make_review_server(lambda: out, grader, blind, lambda: None)
+        Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        running.callback(server.shutdown)
+        return address
 
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs Chromium on the PATH")
-    with playwright.sync_playwright() as driver:
-        yield (launched := driver.chromium.launch(executable_path=chromium, args=_QUIET))
-        launched.close()
-
-
-@pytest.fixture(scope="module")
-def tab(browser):
-    return browser.new_context(viewport={"width": 1400, "height": 900}, offline=True).new_page()
-
-
-@pytest.fixture
-def page(tab):
-    """Fails the test on a script error, a blocked resource, or any request but for a file."""
-    problems = []
-    listeners = {
-        "pageerror": lambda error: problems.append(error),
-        "console": lambda message: message.type == "error" and problems.append(message.text),
-        "request": lambda request: request.url.startswith("file:") or problems.append(request.url),
-    }
-    for event, listener in listeners.items():
-        tab.on(event, listener)
-    yield tab
-    for event, listener in listeners.items():
-        tab.remove_listener(event, listener)
-    assert not problems
+    with ExitStack() as running:
+        yield start

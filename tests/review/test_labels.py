@@ -1,7 +1,7 @@
 import numpy as np
 
 from mrgpu.datasets.manifest import read_records
-from mrgpu.review.review import Mark
+from mrgpu.review.format1 import Mark
 from tests.report.cases import SECOND, decide, review, square, training_masks, two_fields
 
 

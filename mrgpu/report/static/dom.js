@@ -2,7 +2,7 @@
 
 const $ = (selector) => document.querySelector(selector);
 const $$ = (selector) => [...document.querySelectorAll(selector)];
-const data = JSON.parse($("#data").textContent);
+let data = JSON.parse($("#data").textContent);
 
 // Children that are strings become text, so a file name is never read as markup.
 function fill(element, attributes, children) {
@@ -21,4 +21,13 @@ function svg(tag, attributes = {}, ...children) {
 
 function press(buttons, isPressed) {
   for (const button of buttons) button.setAttribute("aria-pressed", isPressed(button));
+}
+
+// A browser that is set to keep no site data refuses its storage.
+function storageNamed(name) {
+  try {
+    return window[name];
+  } catch {
+    return {};
+  }
 }

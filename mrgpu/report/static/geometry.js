@@ -19,3 +19,13 @@ function around(outline, least) {
   const [, , width, height] = boxOf(outline);
   return square(centerOf(outline), Math.max(1.5 * width, 1.5 * height, least));
 }
+
+// A line encloses nothing, even if it wobbles or comes back. Each loop of a figure of eight counts.
+function encloses(stroke) {
+  const [x, y] = stroke[0];
+  const fan = stroke.slice(1).map(([u, v], i) => (stroke[i][0] - x) * (v - y) - (stroke[i][1] - y) * (u - x));
+  const area = fan.reduce((sum, part) => sum + Math.abs(part) / 2, 0);
+  const span = Math.hypot(...boxOf(stroke).slice(2));
+  const isOpen = distance(stroke[0], stroke.at(-1)) > 0.8 * span;
+  return area > (isOpen ? 0.15 : 0.01) * span ** 2;
+}

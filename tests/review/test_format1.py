@@ -4,20 +4,27 @@ from dataclasses import replace
 import pytest
 
 from mrgpu.errors import MrgpuError
-from mrgpu.review.decisions import Decisions, read_reviews
-from mrgpu.review.review import Mark
-from tests.report.cases import decide, export, publish, read_table, review, square
+from mrgpu.eye.warp import Warp
+from mrgpu.review.files import read_exported
+from mrgpu.review.format1 import Mark
+from tests.report.cases import decide, export, give, publish, read_table, review, square
 
 
-def test_the_latest_review_counts_and_every_file_is_kept(out, entries, caplog):
+def test_a_graders_latest_review_counts_and_every_file_is_kept(out, entries):
     decide(out, entries, review(entries[0], day=2, rejected=(2,)))
     eye = decide(out, entries, review(entries[0], day=1, accepted=(2,)))
     assert "whitening" not in eye.signs
-    assert "a later review of first.jpg counts" in caplog.text
-    eye = decide(out, entries, review(entries[0], day=3))
+    eye = decide(out, entries, review(entries[0], day=3, grader=""))  # 0.1.0 often lost the name.
     assert "whitening" in eye.signs
     assert not eye.reviewed
     assert len(list((out / "decisions").iterdir())) == 3
+
+
+def test_it_is_finished_once_every_counted_lesion_is_decided(out, entries):
+    assert (
+        decide(out, entries, review(entries[0], accepted=(0, 1), rejected=(2,))).review == "partly"
+    )
+    assert decide(out, entries, review(entries[1], accepted=(0,))).review == "yes"
 
 
 @pytest.mark.parametrize("what", ["photograph", "findings", "file on disk"])
@@ -31,7 +38,7 @@ def test_stale_decisions_are_refused_whole(out, entries, tmp_path, what):
     else:
         first.file.write_bytes(second.file.read_bytes())
     with pytest.raises(MrgpuError, match=r"first\.jpg .* No decisions were applied"):
-        Decisions(out).take_in([file], [first, second])
+        give(out, [first, second], file)
     assert not out.exists()
 
 
@@ -55,6 +62,9 @@ def test_kept_decisions_stop_counting_when_their_photograph_changes(out, entries
         ({"added": (Mark("whitening", "", ((1, 1),)),)}, "no outline"),
         ({"disc": (float("nan"), 1)}, "far outside"),
         ({"fovea": (1e9, 1)}, "far outside"),
+        ({"fovea": (float("inf"), 1)}, "far outside"),
+        ({"accepted": (float("inf"),)}, "is damaged"),
+        ({"warp": Warp(radius=float("inf"))}, "is damaged"),
     ],
 )
 def test_impossible_decisions_are_refused(out, entries, decided, message):
@@ -70,7 +80,7 @@ def test_impossible_decisions_are_refused(out, entries, decided, message):
 def test_other_files_are_named(tmp_path, content):
     (file := tmp_path / "other.json").write_bytes(content)
     with pytest.raises(MrgpuError, match=r"other\.json is damaged, or was not exported"):
-        read_reviews(file)
+        read_exported(file)
 
 
 def test_every_missing_or_wrong_field_is_explained(entries, tmp_path):
@@ -83,11 +93,11 @@ def test_every_missing_or_wrong_field_is_explained(entries, tmp_path):
     for each in broken:
         file.write_text(json.dumps(content | {"reviews": [each]}))
         with pytest.raises(MrgpuError, match="is damaged"):
-            read_reviews(file)
+            read_exported(file)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_saved_again_by_an_editor_reads_the_same(entries, tmp_path, encoding):
     file = export(tmp_path / "d.json", original := review(entries[0], grader="Ñ", accepted=(1,)))
     file.write_text(json.dumps(json.loads(file.read_text()), indent=2), encoding)
-    assert read_reviews(file) == [original]
+    assert read_exported(file).old == (original,)
