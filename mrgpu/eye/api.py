@@ -13,7 +13,7 @@ from mrgpu.eye.grading.assessment import assess_eye
 from mrgpu.eye.reading import Reading
 from mrgpu.eye.registration.layout import Atlas, lay_out
 from mrgpu.eye.registration.matching import RegistrationError
-from mrgpu.eye.registration.mosaic import Mosaic, blend
+from mrgpu.eye.registration.mosaic import Mosaic, blend, covering
 from mrgpu.eye.results import Change, Eye, Unplaced
 from mrgpu.screening.device import thread_budget
 from mrgpu.screening.screener import Screener
@@ -64,14 +64,17 @@ def mosaic(
         raise MrgpuError("a mosaic needs at least two photographs")
     threads = thread_budget(threads)
     readings = [Reading(file, field_degrees) for file in files]
-    layout = Atlas(dict(enumerate(readings)), threads).layout()
+    atlas = Atlas(dict(enumerate(readings)), threads)
+    layout = atlas.layout()
     left_out = tuple(Unplaced(str(files[number]), reason) for number, reason in layout.reasons)
-    placed = dict(layout.groups[0])
+    placed = layout.groups[0]
     if len(placed) < 2:
         lines = [f"{each.path}: {each.reason}" for each in left_out]
         raise RegistrationError("\n  ".join(["no two of the photographs can be joined", *lines]))
-    views = [readings[number].view() for number in placed]
-    return replace(blend(views, list(placed.values()), _LONGEST, threads), left_out=left_out)
+    edges = [warp.apply(atlas.sketches[number].edge()) for number, warp in placed]
+    chosen = dict(placed[i] for i in covering(edges))
+    views = [readings[number].view() for number in chosen]
+    return replace(blend(views, list(chosen.values()), _LONGEST, threads), left_out=left_out)
 
 
 def compare(before: Eye | Files, after: Eye | Files, screener: Screener | None = None) -> Change:

@@ -1,7 +1,5 @@
 """Fields cut from a real photograph, as another camera position would have shown them."""
 
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
 from PIL import Image
@@ -10,61 +8,8 @@ from scipy.optimize import brentq
 from mrgpu.core.identity import Entry, Identity
 from mrgpu.eye.grading.assessment import assess_eye
 from mrgpu.eye.registration.layout import lay_out
+from mrgpu.eye.registration.synthetic import random_field
 from mrgpu.simulation import Scene, add_blots
-
-
-@dataclass
-class Field:
-    """A round field of `size` pixels that shows `radius` source pixels around `center`."""
-
-    center: np.ndarray
-    radius: float
-    turn: float
-    bend: np.ndarray
-    barrel: float
-    size: int = 800
-
-    def to_source(self, points):
-        unit = (np.asarray(points, float) - (self.size - 1) / 2) / (0.48 * self.size)
-        x, y = unit[..., 0], unit[..., 1]
-        bent = unit * (1 + self.barrel * (x * x + y * y - 1))[..., None]
-        bent += np.stack([x * x, x * y, y * y], -1) @ self.bend
-        cos, sin = np.cos(self.turn), np.sin(self.turn)
-        return bent @ np.array([[cos, sin], [-sin, cos]]) * self.radius + self.center
-
-    def from_source(self, points):
-        found = np.full(np.shape(points), self.size / 2)
-        back = np.linalg.inv(self.to_source(found[:1] + np.eye(2)) - self.to_source(found[:1]))
-        for _ in range(60):
-            found = np.clip(found + (points - self.to_source(found)) @ back, -99, self.size + 99)
-        return found
-
-    def shows(self, points, share=1.0):
-        return np.hypot(*(points - (self.size - 1) / 2).T) < share * 0.48 * self.size
-
-    def photograph(self, source, rng, blur=0.0, noise=2.0):
-        """With its own exposure, color balance, vignette, slope of light and noise."""
-        coarse = np.stack(np.meshgrid(*[(np.arange(self.size // 4) + 0.5) * 4 - 0.5] * 2), 2)
-        where = cv2.resize(self.to_source(coarse).astype(np.float32), (self.size,) * 2)
-        pixels = cv2.remap(source, where, None, cv2.INTER_LINEAR).astype(np.float32)
-        if blur:
-            pixels = cv2.GaussianBlur(pixels, (0, 0), blur)
-        y, x = (np.indices((self.size,) * 2, np.float32) - (self.size - 1) / 2) / (0.48 * self.size)
-        light = (1 - rng.uniform(0, 0.35) * (x * x + y * y)) * (1 + rng.uniform(-0.2, 0.2) * x)
-        pixels *= light[..., None] * np.float32(rng.uniform(0.65, 1.1) * rng.uniform(0.92, 1.08, 3))
-        pixels += noise * rng.standard_normal(pixels.shape, np.float32)
-        return (pixels.clip(0, 255) * (x * x + y * y < 1)[..., None]).astype(np.uint8)
-
-
-def random_field(rng, center, radius, bend=0.025, turn=0.25, size=800):
-    return Field(
-        np.asarray(center, float),
-        radius * rng.uniform(0.97, 1.03),
-        rng.uniform(-turn, turn),
-        rng.uniform(-bend, bend, (3, 2)),
-        rng.uniform(-bend, bend),
-        size,
-    )
 
 
 def spacing(overlap):

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mrgpu.eye.change.visit import Visit, best_view
+from mrgpu.eye.registration.sketch import log_light
 from mrgpu.eye.results import EyeLesion
 from mrgpu.eye.shapes import Grid, polygon_of
 from mrgpu.eye.warp import Points, pull
@@ -46,5 +47,5 @@ def _light(visit: Visit, lesion: EyeLesion, grid: Grid) -> tuple[NDArray[Any], N
     def where(pixels: Points) -> Points:
         return sketch.from_photograph(warp.invert(grid.to_frame(pixels)))
 
-    light, mask = pull((sketch.light, sketch.mask), where, grid.size)
+    light, mask = pull((log_light(sketch.green), sketch.mask), where, grid.size)
     return light, mask

@@ -9,6 +9,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import spsolve
 
 from mrgpu.eye.warp import DEGREES, Points, Warp, terms
 
@@ -49,16 +51,19 @@ def align(
     size = len(DEGREES)
     others = [number for number in unmoved if number != anchor]
     columns = {n: size * place + np.arange(size) for place, n in enumerate([anchor, *others])}
-    normal = np.kron(np.eye(len(unmoved)), _PENALTY)
+    values, places = [], []
     for (fixed, moving), match in matches.items():
         first, second = (
             terms((points - unmoved[n].center) / unmoved[n].radius)
             for n, points in ((fixed, match.fixed), (moving, match.moving))
         )
         design, both = np.hstack([first, -second]), np.r_[columns[fixed], columns[moving]]
-        normal[np.ix_(both, both)] += design.T @ design
+        values.append((design.T @ design).ravel())
+        places.append(np.reshape(np.meshgrid(both, both), (2, -1)))
+    normal = sparse.csc_array((np.concatenate(values), tuple(np.hstack(places))))
+    normal += sparse.diags_array(np.tile(_PENALTY.diagonal(), len(unmoved)))
     known = -normal[size:, :size] @ _padded(unmoved[anchor])
-    solved = np.linalg.solve(normal[size:, size:], known).reshape(-1, size, 2)
+    solved = spsolve(normal[size:, size:], known).reshape(-1, size, 2)
     return {anchor: Warp()} | {
         n: Warp.of(unmoved[n].center, unmoved[n].radius, weights)
         for n, weights in zip(others, solved, strict=True)

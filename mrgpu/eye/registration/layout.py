@@ -1,7 +1,7 @@
 """Placing many photographs of one eye together."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -9,17 +9,20 @@ from scipy.sparse.csgraph import connected_components, shortest_path
 
 from mrgpu.core.identity import Entry
 from mrgpu.core.parallel import ordered_map
-from mrgpu.errors import MrgpuError, UngradableError, UnreadableImageError
+from mrgpu.errors import UngradableError, UnreadableImageError
 from mrgpu.eye.grading.assessment import place
 from mrgpu.eye.reading import Reading
 from mrgpu.eye.registration.fitting import Match, align
-from mrgpu.eye.registration.matching import RegistrationError, match_sketches
+from mrgpu.eye.registration.pairing import Keyframes, try_match
 from mrgpu.eye.registration.sketch import Sketch, make_sketch
 from mrgpu.eye.results import APART, Layout
 from mrgpu.eye.warp import Warp
 
-MAX_PHOTOGRAPHS = 64
-"""Every pair is tried, so the time grows with the square of their number."""
+FEW_PHOTOGRAPHS = 16
+"""Up to this many, every pair is tried. More are matched through keyframes."""
+
+_Sketches = Iterator[tuple[int, Sketch]]
+_Matches = dict[tuple[int, int], Match]
 
 
 def lay_out(
@@ -33,33 +36,24 @@ def lay_out(
     }
     if len(files) < 2:
         return Layout(tuple(((number, Warp()),) for number in files))
-    try:
-        return Atlas(files, threads).layout()
-    except MrgpuError as error:
-        alone = tuple(((number, Warp()),) for number in files)
-        return Layout(alone, tuple((number, str(error)) for number in list(files)[1:]))
-
-
-def check_count(count: int) -> None:
-    if count > MAX_PHOTOGRAPHS:
-        raise MrgpuError(
-            f"{count} photographs are too many to place together: the most is {MAX_PHOTOGRAPHS}"
-        )
+    return Atlas(files, threads).layout()
 
 
 class Atlas:
     """Numbered photographs: their `sketches` and `matches`, and the `failures` to read them."""
 
     def __init__(self, sources: Mapping[int, Reading], threads: int) -> None:
-        check_count(len(sources))
         self.numbers = list(sources)
-        self.sketches: dict[int, Sketch] = {}
         self.failures: dict[int, str] = {}
-        self.matches: dict[tuple[int, int], Match] = {}
+        self.sketches: dict[int, Sketch] = {}
+        many = len(sources) > FEW_PHOTOGRAPHS
+        match = self._match_keyframes if many else partial(self._match_all, threads=threads)
+        self.matches = match(self._read(sources, threads, quick=many))
 
+    def _read(self, sources: Mapping[int, Reading], threads: int, quick: bool) -> _Sketches:
         def sketch(number: int) -> Sketch | str:
             try:
-                return make_sketch(sources[number].view())
+                return make_sketch(sources[number].view(), quick)
             except (UngradableError, UnreadableImageError) as error:
                 return str(error)
 
@@ -67,11 +61,23 @@ class Atlas:
             if isinstance(made, str):
                 self.failures[number] = made
             else:
-                self.sketches[number] = made
+                yield number, made
+
+    def _match_all(self, sketches: _Sketches, threads: int) -> _Matches:
+        self.sketches.update(sketches)
         pairs = list(combinations(self.sketches, 2))
-        for pair, match in zip(pairs, ordered_map(self._match, pairs, threads), strict=True):
-            if match:
-                self.matches[pair] = match
+        found = ordered_map(
+            lambda pair: try_match(*(self.sketches[n] for n in pair)), pairs, threads
+        )
+        return {pair: match for pair, match in zip(pairs, found, strict=True) if match}
+
+    def _match_keyframes(self, sketches: _Sketches) -> _Matches:
+        keyframes = Keyframes()
+        for number, sketch in sketches:
+            is_keyframe = keyframes.add(number, sketch)
+            self.sketches[number] = sketch if is_keyframe else sketch.without_features()
+        keyframes.join_groups()
+        return keyframes.matches
 
     def layout(self) -> Layout:
         """The largest group is the main one. Each is framed by its most central photograph."""
@@ -96,8 +102,3 @@ class Atlas:
             return {anchor: Warp()}
         matches = {pair: match for pair, match in self.matches.items() if pair[0] in group}
         return align({n: self.sketches[n].unmoved() for n in group}, matches, anchor)
-
-    def _match(self, pair: tuple[int, int]) -> Match | None:
-        with suppress(RegistrationError):
-            return match_sketches(self.sketches[pair[0]], self.sketches[pair[1]])
-        return None

@@ -19,6 +19,8 @@ from mrgpu.eye.warp import Points, Warp, pull
 from mrgpu.retina.frame import View
 
 _MARGIN = 16  # working pixels of surround
+_FEW = 16
+_MIN_GAIN = 0.002  # of a field
 _SAMPLE = 4  # pixels between those that exposure is measured on
 
 
@@ -69,7 +71,8 @@ def paint(
     views: Sequence[View], warps: Sequence[Warp], grid: Grid, threads: int = 1
 ) -> NDArray[np.uint8]:
     """Exposures are matched, and each photograph fades out toward its edge, so no seam shows."""
-    pairs = zip(views, warps, strict=True)
+    chosen = covering([_edge(view, warp) for view, warp in zip(views, warps, strict=True)])
+    pairs = [(views[i], warps[i]) for i in chosen]
     tiles = list(ordered_map(lambda pair: _tile(*pair, grid), pairs, threads))
     total = np.zeros((*grid.size[::-1], 3), np.float32)
     weights = np.full(grid.size[::-1], 1e-12, np.float32)
@@ -80,6 +83,18 @@ def paint(
         weights[tile.box] += tile.weight
     total /= weights[..., None]
     return np.asarray(cv2.convertScaleAbs(total), np.uint8)
+
+
+def covering(edges: Sequence[Points]) -> list[int]:
+    """The indices of the fields to paint. Of many, only enough to show all that they show."""
+    if len(edges) <= _FEW:
+        return list(range(len(edges)))
+    grid = Grid.around(np.concatenate(edges), 200)
+    left = np.array([grid.fill([edge]).ravel() for edge in edges], bool)
+    chosen, least = [0], _MIN_GAIN * left[0].sum()
+    while (gains := (left := left[:, ~left[chosen[-1]]]).sum(1)).max() > least:
+        chosen.append(int(gains.argmax()))
+    return chosen
 
 
 def _edge(view: View, warp: Warp) -> Points:

@@ -12,10 +12,11 @@ from mrgpu.eye.change.compare import compare_eyes
 from mrgpu.eye.change.picture import draw_change
 from mrgpu.eye.grading.assessment import assess_eye
 from mrgpu.eye.registration.layout import lay_out
+from mrgpu.eye.registration.synthetic import random_field
 from mrgpu.eye.results import Change
 from mrgpu.results import codebook
 from mrgpu.results.rows import change_row, lesion_change_rows
-from tests.eye.fields import random_field, save
+from tests.eye.fields import save
 from tests.eye.findings import RULE, circle, entry, spot, ungradable
 
 STAYS, SHRINKS, MISSED, HEALS, COMES = (600, 450), (520, 760), (680, 700), (480, 420), (640, 560)

@@ -6,12 +6,14 @@ import pytest
 
 from mrgpu.cli import main
 from mrgpu.eye.grading.assessment import assess_eye
-from mrgpu.eye.registration.layout import MAX_PHOTOGRAPHS, lay_out
-from mrgpu.eye.registration.mosaic import blend, read_views
+from mrgpu.eye.reading import Reading
+from mrgpu.eye.registration.layout import Atlas, lay_out
+from mrgpu.eye.registration.mosaic import blend, covering, read_views
+from mrgpu.eye.registration.synthetic import video_fields
 from mrgpu.io.images import read_photograph
 from mrgpu.retina.frame import read_view
 from tests.eye.fields import cut_ring, errors, save
-from tests.eye.findings import RULE, entry, ungradable
+from tests.eye.findings import RULE, circle, entry, ungradable
 
 
 @pytest.fixture(scope="module")
@@ -46,9 +48,22 @@ def test_what_cannot_be_placed_has_a_group_and_a_reason(layout):
     assert "another eye" in dict(layout.reasons)[6]
 
 
-def test_too_many_photographs_are_not_tried():
-    layout = lay_out([entry()] * (MAX_PHOTOGRAPHS + 1))
-    assert "too many" in layout.reasons[0][1]
+def test_many_frames_in_any_order_are_joined_with_few_matches(view, tmp_path):
+    rng = np.random.default_rng(0)
+    fields = video_fields(view.pixels.shape[0], 24, rng)
+    rng.shuffle(fields)
+    frames = [field.photograph(view.pixels, rng) for field in fields]
+    files = save(tmp_path, [frames[0][::-1], *frames])
+    atlas = Atlas(dict(enumerate(map(Reading, files))), threads=1)
+    main, [(stranger, _)] = atlas.layout().groups
+    assert stranger == 0 and len(atlas.matches) < 3 * len(files)
+    for number, warp in main:
+        assert errors(warp, fields[main[0][0] - 1], fields[number - 1], False).mean() < 6
+
+
+def test_of_many_fields_only_those_that_add_retina_are_painted():
+    edges = [np.array(circle(x, 0, 400)) for x in [0] * 70 + [600] * 70 + [-600]]
+    assert sorted(covering(edges)) == [0, 70, 140]
 
 
 def test_blending_undoes_unequal_exposures(ring, layout):

@@ -7,11 +7,13 @@ import pytest
 import mrgpu
 from mrgpu.core.samples import RETINA
 from mrgpu.errors import UnreadableImageError
-from mrgpu.eye.reading import Reading
-from mrgpu.eye.registration.layout import Atlas
 from mrgpu.eye.registration.pair import RegistrationError
+from mrgpu.eye.registration.pairing import try_match
+from mrgpu.eye.registration.sketch import make_sketch
+from mrgpu.eye.registration.synthetic import random_field
 from mrgpu.eye.warp import Warp, pull
-from tests.eye.fields import cut_pair, errors, random_field, save
+from mrgpu.retina.frame import read_view
+from tests.eye.fields import cut_pair, errors, save
 
 
 @pytest.mark.parametrize(("overlap", "blur", "noise"), [(0.25, 0, 2), (0.25, 2, 4), (0.7, 3, 5)])
@@ -72,9 +74,14 @@ def test_no_false_match_among_200_pairs_of_different_eyes(data):
     files = [
         f for name, n in counts.items() for f in sorted((data / name / "images").iterdir())[:n]
     ]
-    atlas = Atlas(dict(enumerate(map(Reading, files))), threads=1)
-    assert len(list(combinations(atlas.sketches, 2))) >= 200
-    assert not atlas.matches
+    pairs = list(combinations([make_sketch(read_view(file)) for file in files], 2))
+    assert len(pairs) >= 200
+    assert not any(try_match(*pair) for pair in pairs)
+
+
+def test_real_pairs_of_fields_register(data):
+    for eye in ("1_l", "23_l", "100_r"):
+        mrgpu.register(*(data / "deepdrid" / "images" / f"{eye}{n}.jpg" for n in (1, 2)))
 
 
 def bent_warp(rng):
