@@ -15,9 +15,10 @@ from skimage import morphology, segmentation
 
 from benchmarks.peers import Search
 from benchmarks.reference import Table
+from mrgpu.model.architecture import LIGHT
 from mrgpu.model.parts import Reference
 from mrgpu.retina.frame import View, read_view
-from mrgpu.retina.light import BACKGROUND, correction
+from mrgpu.retina.light import correction, thumbnail_of
 from mrgpu.retina.splats import segment
 from mrgpu.retina.splats.features import EQUALIZE_CLIP, GREY, SIGMAS
 from mrgpu.signs.hemorrhage.detector import MIN_AREA
@@ -25,6 +26,7 @@ from mrgpu_kernels.pixels.equalize import TILES
 
 Plane = NDArray[Any]
 
+BACKGROUND = np.array(LIGHT.background, np.float32)
 BACKGROUND_GREY = float(cv2.cvtColor(BACKGROUND[None, None], cv2.COLOR_RGB2GRAY).item())
 
 _DISC = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
@@ -52,7 +54,7 @@ class LibraryPipeline:
 def colors(view: View) -> list[Plane]:
     """Normalized RGB, HSV and grey planes, as float32 from 0 to 255."""
     size = view.mask.shape[::-1]
-    maps = correction(view.pixels, view.mask)
+    maps = correction(LIGHT, thumbnail_of(view.pixels, view.mask))
     channels = []
     for plane, gain, offset, fill in zip(cv2.split(view.pixels), *maps, BACKGROUND, strict=True):
         scaled = cv2.multiply(plane, cv2.resize(gain, size), dtype=cv2.CV_32F)

@@ -8,6 +8,7 @@ from pathlib import Path
 from mrgpu.core.signs import SIGNS
 from mrgpu.datasets.records import Record
 from mrgpu.screening.pipeline import Pipeline
+from mrgpu.simulation import Scene
 from mrgpu.training.simulated import simulate_record
 
 
@@ -18,7 +19,7 @@ def write_labelled(
     rows = [["image", "patient", *(f"{sign}_mask" for sign in SIGNS)]]
     for number, path in zip(range(count), itertools.cycle(photographs)):
         plain = Record(path, patient=str(number), camera="")
-        record = simulate_record(plain, pipeline.read(path), folder, number)
+        record = simulate_record(plain, Scene.of(pipeline.read(path)), folder, number)
         masks = (record.masks[sign] or "none" for sign in SIGNS)
         rows.append([*map(str, (record.image, record.patient, *masks))])
     manifest = folder / "manifest.csv"

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.spatial import cKDTree
 
 from benchmarks.reference import Table
-from mrgpu.signs.hemorrhage.detector import NEIGHBORS
+from mrgpu.model.parts import NEIGHBORS
 
 Search = Callable[[Table], NDArray[Any]]
 """From queries to the reference rows of their `NEIGHBORS` nearest, in any order."""

@@ -15,7 +15,9 @@ from tqdm import tqdm
 from mrgpu import __version__
 from mrgpu.core.parallel import ordered_map
 from mrgpu.errors import MrgpuError
+from mrgpu.model.architecture import LIGHT
 from mrgpu.retina.frame import View, read_view
+from mrgpu.retina.networks import Networks
 from mrgpu.retina.retina import Retina
 from mrgpu.retina.splats.features import FEATURE_COUNT
 from mrgpu.signs.hemorrhage.detector import units
@@ -29,7 +31,7 @@ _CORRELATION = 0.6  # between a splat's darkness and the score that decides its 
 
 def splat_features(backend: Backend, view: View) -> Table:
     # The features of 2012 need no network.
-    return backend.download(units(Retina(backend, view, lambda image: image)).features)
+    return backend.download(units(Retina(view, Networks(backend, LIGHT, ()))).features)
 
 
 def augment(view: View, seed: int) -> View:

@@ -192,7 +192,7 @@ class Workload:
     @cached_property
     def library(self) -> LibraryPipeline:
         """The baseline, on the smallest reference with its fastest exact peer."""
-        rows, cutoff = min(self.rows), self.screener.model.cutoffs["hemorrhage/knn"]
+        rows, cutoff = min(self.rows), self.screener.model.scorings["hemorrhage/knn"].cutoff
         return LibraryPipeline(self.reference(rows), self.peers(rows)[0].search, cutoff)
 
     @cached_property

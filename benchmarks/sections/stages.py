@@ -13,15 +13,16 @@ from benchmarks.floors import blur_operations
 from benchmarks.reference import Table, draw_labels
 from benchmarks.results import Result
 from benchmarks.workload import SHARES, Workload
+from mrgpu.model.architecture import LIGHT
 from mrgpu.retina.frame import View, read_view
-from mrgpu.retina.light import normalize
+from mrgpu.retina.networks import Networks
+from mrgpu.retina.retina import Retina
 from mrgpu.retina.splats.features import CHANNELS, GREY, SIGMAS, hemorrhage_features
 from mrgpu.retina.splats.segment import GRADIENT_SIGMAS, MARKER_SIGMA, Splats, splat_markers
 from mrgpu.signs.blobs import find_blobs
 from mrgpu_kernels.filters.gaussian import multiscale_gradient
 from mrgpu_kernels.measure.regions import group, paint
 from mrgpu_kernels.morphology.watershed import watershed
-from mrgpu_kernels.pixels.color import rgb_hsv_grey
 from mrgpu_kernels.runtime.language import Array
 
 _Output = TypeVar("_Output")
@@ -86,9 +87,7 @@ def _library_stages(time: _Stopwatch, view: View) -> int:
 def _our_stages(time: _Stopwatch, view: View) -> int:
     backend = time.workload.backend
     mask = backend.upload(view.mask)
-    planes = time(
-        "Light and color", lambda: rgb_hsv_grey(backend, normalize(backend, view.pixels, view.mask))
-    )
+    planes = time("Light and color", lambda: Retina(view, Networks(backend, LIGHT, ())).colors)
     grey = planes[GREY]
     relief = time("Gradients", lambda: multiscale_gradient(backend, grey, GRADIENT_SIGMAS))
     seeds, count = time("Markers", lambda: splat_markers(backend, grey, mask, BACKGROUND_GREY))

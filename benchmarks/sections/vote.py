@@ -15,7 +15,7 @@ from benchmarks.reference import Table, draw_labels
 from benchmarks.results import Result
 from benchmarks.workload import SHARES, Workload
 from mrgpu.knn import KnnVote
-from mrgpu.signs.hemorrhage.detector import NEIGHBORS
+from mrgpu.model.parts import NEIGHBORS
 
 _ENOUGH_EQUAL = 0.99
 _BUILD = """

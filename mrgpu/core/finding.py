@@ -21,7 +21,7 @@ FAINT = "faint"
 
 @dataclass(frozen=True)
 class Lesion:
-    """A row of lesions.csv, and its `outline`, in the photograph's own pixels.
+    """A row of lesions.csv, with its `outline` and `holes`, in the photograph's own pixels.
 
     `kind` is a sign. `trait` is "white_centered", "orange", "white" or empty. `color` is the mean
     as photographed, written #rrggbb. `diameter_dd` is that of a circle of the same area, in disc
@@ -42,6 +42,7 @@ class Lesion:
     odds: float = field(default=1.0, repr=False)
     faint: bool = field(default=False, repr=False)
     reason: str = ""
+    holes: tuple[Outline, ...] = field(default=(), repr=False)
 
     @property
     def counted(self) -> bool:

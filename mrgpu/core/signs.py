@@ -15,12 +15,14 @@ class Count:
 
 @dataclass(frozen=True)
 class Sign:
-    """`title` is the clinician's word, and `color` the 8-bit RGB of its outlines everywhere.
+    """`detector` is the "module:class" that assesses it.
+    `title` is the clinician's word, and `color` the 8-bit RGB of its outlines everywhere.
 
     A sign that is not `outlined` is one judgement for the whole photograph: it has a score, and
     no lesions or map.
     """
 
+    detector: str
     title: str
     color: tuple[int, int, int]
     counts: tuple[Count, ...] = ()
@@ -30,13 +32,19 @@ class Sign:
 # The colors are from Okabe and Ito's palette, which color-blind readers can tell apart.
 SIGNS = {
     "hemorrhage": Sign(
+        "mrgpu.signs.hemorrhage.detector:HemorrhageDetector",
         "Hemorrhages",
         (86, 180, 233),
         (Count("hemorrhage_count"), Count("white_centered_count", WHITE_CENTERED)),
     ),
-    "whitening": Sign("Whitening", (0, 158, 115)),
+    "whitening": Sign(
+        "mrgpu.signs.whitening.detector:WhiteningDetector", "Whitening", (0, 158, 115)
+    ),
     "discoloration": Sign(
-        "Vessel discoloration", (255, 255, 255), (Count("discolored_segment_count"),)
+        "mrgpu.signs.discoloration.detector:DiscolorationDetector",
+        "Vessel discoloration",
+        (255, 255, 255),
+        (Count("discolored_segment_count"),),
     ),
 }
-"""By name. Each has a column `<name>_score`, and a detector in `mrgpu.signs.registry`."""
+"""By name. Each has a column `<name>_score`."""

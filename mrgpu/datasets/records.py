@@ -13,12 +13,10 @@ from numpy.typing import NDArray
 
 from mrgpu.core.files import digest_of
 from mrgpu.io.images import read_mask
-from mrgpu.model.architecture import HEADS
 from mrgpu.retina.frame import Frame
 
 # Radii in working pixels around a marked center: surely inside, and surely outside.
 _POINT_RADII = {"disc": (55, 125), "fovea": (35, 60)}
-_LEARNED = (*HEADS, "discoloration")
 
 
 @dataclass(frozen=True)
@@ -65,10 +63,10 @@ class Record:
 
 @dataclass(frozen=True)
 class Label:
-    """Working planes, uint8: how much of each pixel is covered, out of 255, and where that is
-    known. No `cover` means none anywhere, and no `known` means everywhere."""
+    """Working planes, uint8: how much of each pixel is in the `mask`, out of 255, and where that
+    is `known`. No `mask` means none anywhere, and no `known` means everywhere."""
 
-    cover: NDArray[np.uint8] | None = None
+    mask: NDArray[np.uint8] | None = None
     known: NDArray[np.uint8] | None = None
 
 
@@ -76,28 +74,28 @@ def load_label(record: Record, name: str, frame: Frame) -> Label | None:
     """None if this thing was not annotated."""
     if name not in record.masks:
         return _around(frame, name, record.points[name]) if name in record.points else None
-    cover, known = (
+    mask, known = (
         frame.resample(read_mask(path, frame.shape) * np.uint8(255)) if path else None
         for path in (record.masks[name], record.known.get(name))
     )
-    return Label(cover, known)
+    return Label(mask, known)
 
 
 def _around(frame: Frame, head: str, point: tuple[float, float]) -> Label:
     center = np.rint(frame.to_working(np.array([point]))[0]).astype(int).tolist()
     inner, outer = _POINT_RADII[head]
-    cover: NDArray[Any] = cv2.circle(
-        np.zeros(frame.working_shape, np.uint8), center, inner, 255, -1
-    )
-    known = cv2.circle(np.full(frame.working_shape, 255, np.uint8), center, outer, 0, -1) | cover
-    return Label(cover, known)
+    mask: NDArray[Any] = cv2.circle(np.zeros(frame.working_shape, np.uint8), center, inner, 255, -1)
+    known = cv2.circle(np.full(frame.working_shape, 255, np.uint8), center, outer, 0, -1) | mask
+    return Label(mask, known)
 
 
 def assign_folds(records: Sequence[Record], folds: int, seed: int) -> NDArray[np.intp]:
     """A fold for each record. Patients stay whole, and each kind of record is spread evenly."""
     kinds: dict[str, str] = {}
     for record in records:
-        marked = sorted(name for name, path in record.masks.items() if path and name in _LEARNED)
+        marked = sorted(
+            name for name, path in record.masks.items() if path and name != "microaneurysm"
+        )
         kinds.setdefault(record.patient, repr((record.camera, record.diseased, marked)))
     shuffled = np.random.default_rng(seed).permutation(sorted(kinds)).tolist()
     fold = {patient: i % folds for i, patient in enumerate(sorted(shuffled, key=kinds.__getitem__))}

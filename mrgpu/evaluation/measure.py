@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from mrgpu.core.options import METHODS, OPERATING_POINTS
 from mrgpu.core.parallel import ordered_map
 from mrgpu.core.progress import with_progress
-from mrgpu.core.signs import SIGNS
 from mrgpu.datasets.records import Record
 from mrgpu.errors import UngradableError, UnreadableImageError
 from mrgpu.evaluation.curves import ROC_LEVELS, Floats, binned
@@ -20,17 +19,16 @@ from mrgpu.evaluation.lesions import TrueLesions
 from mrgpu.evaluation.plan import Plan
 from mrgpu.evaluation.results import FUSED, Overlap, Result
 from mrgpu.evaluation.truth import Truth, tally
-from mrgpu.model.architecture import SIGN_OF_HEAD
 from mrgpu.model.parts import Model
-from mrgpu.retina.anatomy.landmarks import USUAL_DISC_DIAMETER, find_landmarks
+from mrgpu.retina.anatomy.geometry import USUAL_DISC_DIAMETER
+from mrgpu.retina.anatomy.landmarks import find_landmarks
 from mrgpu.retina.anatomy.vessels import vessel_map
 from mrgpu.retina.quality import check_quality
 from mrgpu.retina.retina import Retina
-from mrgpu.retina.scale import read_retina
 from mrgpu.screening.device import open_backend, thread_budget
 from mrgpu.screening.pipeline import Pipeline, Settings
 from mrgpu.signs.blobs import region_means
-from mrgpu.signs.detector import Detection, Detector, unit_cover
+from mrgpu.signs.detector import Detection, LesionDetector, unit_shares
 from mrgpu.signs.fusion import fuse
 from mrgpu.signs.hemorrhage.detector import HemorrhageDetector
 from mrgpu.simulation import Scene, simulate
@@ -39,7 +37,7 @@ Fold = tuple[Model, Sequence[Record]]
 """A model, and the records to test it on."""
 
 # Taken in turn: each sign alone is the hardest case, and every third has sham edits only.
-_ALL = tuple(SIGNS)
+_ALL = ("hemorrhage", "whitening", "discoloration")  # those that can be simulated
 _SIMULATED = ((), _ALL[:1], _ALL[1:2], (), _ALL[2:], _ALL[:2], (), _ALL[1:], _ALL[::2])
 _SIMULATION_STREAM = 2017  # keeps these simulations apart from training's
 
@@ -63,7 +61,7 @@ def measure_folds(folds: Iterable[Fold], plan: Plan) -> Iterator[Result]:
 def _measure(pipeline: Pipeline, result: Result, plan: Plan, turns: range) -> Result:
     record = result.record
     try:
-        retina = read_retina(pipeline.backend, record.image, pipeline.network, record.field_degrees)
+        retina = pipeline.read(record.image, record.field_degrees)
         check_quality(retina)
     except UngradableError as error:
         return replace(result, status="ungradable", reason=str(error))
@@ -74,7 +72,7 @@ def _measure(pipeline: Pipeline, result: Result, plan: Plan, turns: range) -> Re
     overlaps: dict[tuple[str, str], Overlap] = {}
     neighbors = {}
     for sign, detector in pipeline.detectors.items():
-        if sign in record.masks:
+        if sign in record.masks and isinstance(detector, LesionDetector):
             marked = Truth(record, sign, retina.view)
             truth[sign] = marked.present
             overlaps |= _overlaps(detector, retina, record, marked, found)
@@ -99,27 +97,31 @@ def _screen(pipeline: Pipeline, retina: Retina, result: Result) -> tuple[Result,
     found = {
         (sign, stage): detector.detect(retina, stage)
         for sign, detector in detectors.items()
+        if isinstance(detector, LesionDetector)
         for stage in detector.stages
     }
     scores = {key: detection.score for key, detection in found.items()}
     flags = {}
     for method in METHODS:
+        assessed = model.rules[method][OPERATING_POINTS[0]].thresholds
         own = {
             sign: scores[sign, detector.stage_of_method[method]]
+            if isinstance(detector, LesionDetector)
+            else detector.assess(retina, method).score
             for sign, detector in detectors.items()
-            if method in detector.stage_of_method
+            if sign in assessed
         }
-        for point in OPERATING_POINTS:
+        for point in reversed(OPERATING_POINTS):  # The default one's score is kept.
             verdict = fuse(model.rules[method][point], own)
             scores[FUSED, method] = verdict.score
             flags[FUSED, method, point] = bool(verdict.signs)
             flags |= {(sign, method, point): sign in verdict.signs for sign in own}
-    counts = {key: len(detection.blobs) for key, detection in found.items()}
+    counts = {key: len(detection.odds) for key, detection in found.items()}
     return replace(result, scores=scores, counts=counts, flags=flags), found
 
 
 def _overlaps(
-    detector: Detector, retina: Retina, record: Record, truth: Truth, found: _Detections
+    detector: LesionDetector, retina: Retina, record: Record, truth: Truth, found: _Detections
 ) -> dict[tuple[str, str], Overlap]:
     backend, sign = retina.backend, detector.sign
     neutral = ~truth.judged & (retina.view.mask > 0)
@@ -129,8 +131,9 @@ def _overlaps(
     classes = _unit_classes(retina, detector, truth)
     overlaps = {}
     for stage in detector.stages:
-        detection, cutoff = found[sign, stage], detector.model.cutoffs[f"{sign}/{stage}"]
+        detection, cutoff = found[sign, stage], detector.model.scorings[f"{sign}/{stage}"].cutoff
         plane, blobs = backend.download(detection.map), detection.blobs
+        assert blobs is not None
         unit_scores = region_means(backend, retina.shared(detector.units).regions, detection.map)
         overlaps[sign, stage] = Overlap(
             truth.pixels(plane, cutoff),
@@ -141,11 +144,11 @@ def _overlaps(
     return overlaps
 
 
-def _unit_classes(retina: Retina, detector: Detector, truth: Truth) -> NDArray[Any]:
+def _unit_classes(retina: Retina, detector: LesionDetector, truth: Truth) -> NDArray[Any]:
     """(2, units): which splats or segments are negative, and which lie mostly in the mask."""
     units = retina.shared(detector.units)
     positive, judged = (
-        unit_cover(retina.backend, units, plane) > 0.5
+        unit_shares(retina.backend, units, plane) > 0.5
         for plane in (truth.cover, truth.judged * np.uint8(255))
     )
     return np.array([~positive & judged, positive & judged])
@@ -155,7 +158,7 @@ def _sweep_neighbors(
     detector: HemorrhageDetector, retina: Retina, truth: Truth, values: Sequence[int]
 ) -> dict[int, NDArray[np.float32]]:
     classes = _unit_classes(retina, detector, truth)
-    votes = {k: retina.backend.download(detector.vote(retina, k)) for k in values}
+    votes = {k: retina.backend.download(detector.paper_votes(retina, k)) for k in values}
     return {k: binned(votes[k], classes, ROC_LEVELS) for k in values}
 
 
@@ -181,16 +184,14 @@ def _simulations(
 ) -> Iterator[Result]:
     if not turns:
         return
-    landmarks = retina.shared(find_landmarks)
-    vessels = retina.backend.download(retina.probability("vessels")) > 0.5
-    scene = Scene(retina.view, vessels.view(np.uint8), landmarks.disc, landmarks.fovea)
+    scene = Scene.of(retina)
     for turn in turns:
         rng = real.record.random(_SIMULATION_STREAM, seed, turn)
         made = simulate(scene, _SIMULATED[turn % len(_SIMULATED)], rng)
-        shown = {SIGN_OF_HEAD.get(head, head) for head in made.covers}
-        truth = {sign: sign in shown for sign in SIGNS} | {FUSED: bool(shown)}
+        shown = {s for s, own in pipeline.model.combiners.items() if made.covers.keys() & own.heads}
+        truth = {sign: sign in shown for sign in _ALL} | {FUSED: bool(shown)}
         result = Result(real.record, real.fold, truth=truth)
-        edited = Retina(retina.backend, replace(retina.view, pixels=made.pixels), pipeline.network)
+        edited = Retina(replace(retina.view, pixels=made.pixels), pipeline.networks)
         try:
             check_quality(edited)
         except UngradableError as error:

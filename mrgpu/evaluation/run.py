@@ -33,7 +33,7 @@ def refit(splits: Sequence[Split], base: Model, options: Options) -> Iterator[Fo
     """Train each fold's model from `base`, one at a time, as `mrgpu train` would."""
     for number, (train, test) in enumerate(splits, 1):
         _log.info("fold %d of %d: training on %d photographs", number, len(splits), len(train))
-        yield fit_model(train, base, options), test
+        yield fit_model(train, base, options).model, test
 
 
 def claim(out: Path) -> None:

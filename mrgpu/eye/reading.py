@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mrgpu.eye.results import Placement
 from mrgpu.io.images import Source
-from mrgpu.retina.anatomy.landmarks import USUAL_DISC_DIAMETER
+from mrgpu.retina.anatomy.geometry import USUAL_DISC_DIAMETER
 from mrgpu.retina.frame import FIELD_DEGREES, FIELD_PIXELS, View, read_view
 
 _WIDE = (1.5, 2.5)  # widths, in usual fields: the least that is read finer, and the finest

@@ -1,39 +1,37 @@
-"""The network's layers and heads: a U-Net whose encoder is cut from a ResNet-18."""
+"""The form of the networks that `rebuild` trains: U-Nets whose encoders are cut from a ResNet-18.
 
+Screening never reads this. A model describes its own networks.
+"""
+
+from collections.abc import Mapping
+
+from mrgpu.model.parts import SHRINK, Head, Light
 from mrgpu_kernels.network.layers import Layer
 
-HEADS = (
-    "hemorrhage",
-    "white_center",
-    "whitening",
-    "patchy_whitening",
-    "orange_vessel",
-    "white_vessel",
-    "exudate",
-    "disc",
-    "fovea",
-    "vessels",
+# The window is about 330 working pixels: two discs.
+LIGHT = Light(background=(160, 96, 56), contrast=1.5, window=41, floor_share=0.1, floor_level=3)
+
+_LESIONS = (
+    *("hemorrhage", "white_center", "whitening", "patchy_whitening"),
+    *("orange_vessel", "white_vessel", "exudate", "disc"),
 )
-"""One output channel each, except the last: thin vessels need a channel for each of the four
-working pixels under an output pixel.
-
-Whitening has one head for real soft exudates and one for simulated patches. A single head that
+DETAIL_HEADS = {name: Head(i, 2) for i, name in enumerate(_LESIONS)} | {"vessels": Head(8, 1)}
+"""Whitening has one head for real soft exudates and one for simulated patches. A single head that
 learns both takes any pale mottling for a lesion."""
+DETAIL_SPREAD = 32.0
+DETAIL_TAPS = ("out8", "out4", "out2")
 
-HEADS_OF_SIGN = {
-    "hemorrhage": ("hemorrhage",),
-    "whitening": ("whitening", "patchy_whitening"),
-    "discoloration": ("orange_vessel", "white_vessel"),
+CONTEXT_HEADS = {
+    name: Head(i, 2 * SHRINK) for i, name in enumerate(("sheet", "pool", "disc_area", "fovea_area"))
 }
-SIGN_OF_HEAD = {head: sign for sign, heads in HEADS_OF_SIGN.items() for head in heads}
+"""The context network sees the whole photograph, small and with its light not normalized. It finds
+the landmarks, and what normalization erases: wide sheets of whitening, and pools of blood."""
+CONTEXT_SPREAD = 0.25
 
-INPUT_SPREAD = 32.0
-"""The network sees (normalized color - background color) / this."""
 
-
-def channels_of(head: str) -> slice:
-    first = HEADS.index(head)
-    return slice(first, first + (4 if head == HEADS[-1] else 1))
+def layers_for(heads: Mapping[str, Head]) -> tuple[Layer, ...]:
+    channels = max(head.channels.stop for head in heads.values())
+    return (*_BODY, Layer("heads", channels, size=1, relu=False))
 
 
 def _residual(name: str, channels: int, source: str, stride: int = 1) -> tuple[Layer, ...]:
@@ -53,9 +51,9 @@ def _rise(name: str, channels: int, skip: str) -> tuple[Layer, Layer]:
     return Layer(f"{name}_up", channels, size=1, upsample=True, add=skip), Layer(name, channels)
 
 
-# Each layer's number is its stride in working pixels. The same encoder at half the working scale
+# Each layer's number is its stride in input pixels. The same encoder at half the working scale
 # is a third cheaper, but loses about 0.02 of hemorrhage AP.
-LAYERS = (
+_BODY = (
     Layer("in2", 64, size=7, stride=2),
     _skip("skip2", 32),
     Layer("pool4", 64, stride=2, source="in2", pool=True),
@@ -71,5 +69,4 @@ LAYERS = (
     *_rise("out8", 64, "skip8"),
     *_rise("out4", 32, "skip4"),
     *_rise("out2", 32, "skip2"),
-    Layer("heads", len(HEADS) + 3, size=1, relu=False),
 )

@@ -1,15 +1,68 @@
-"""The fitted parts that make up a model."""
+"""The parts of a model. It holds everything on which its thresholds depend."""
 
-import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mrgpu.core.record import Rule
-from mrgpu.core.signs import SIGNS
 from mrgpu_kernels.network.layers import Network
+
+SHRINK = 8
+"""The background color, and the input of a "wide_color" network, are this many times smaller than
+the working frame."""
+NEIGHBORS = 181
+"""The k of both votes, as in the 2012 paper."""
+MEASURES = ("area", "likelihood", "length", "off_vessels", "vote")
+"""Of a lesion: its working pixels, the mean of its map, its length over `Scoring.full_length` up
+to 1, the share of it that is no vessel, and the mean of the vote on the network's features."""
+
+
+@dataclass(frozen=True)
+class Light:
+    """The light normalization: `background + contrast * background * (pixel - m) / (m + floor)`.
+
+    `background` is the RGB of plain retina afterwards. `m` is the median over a square of `window`
+    pixels of the small image. The floor is `floor_share` of m's brightest channel plus
+    `floor_level` grey levels: it keeps a nearly black channel from turning noise into contrast.
+    """
+
+    background: tuple[float, float, float]
+    contrast: float
+    window: int
+    floor_share: float
+    floor_level: float
+
+
+@dataclass(frozen=True)
+class Head:
+    """A network's logits for one thing: their output `channel`, and the working pixels from one
+    value to the next. At a `stride` of 1, four channels hold the pixels of each 2x2 block."""
+
+    channel: int
+    stride: int
+
+    @property
+    def channels(self) -> slice:
+        return slice(self.channel, self.channel + (4 if self.stride == 1 else 1))
+
+
+@dataclass(frozen=True)
+class Segmenter:
+    """A network, what it reads, and the `heads` that are taken from it.
+
+    A "normalized" `input` is (normalized RGB - background) / `spread` at the working scale.
+    "wide_color" is `retina.light.wide_color` / `spread`. `taps` are the layers whose values are
+    averaged over splats for the vote, in a model's first network.
+    """
+
+    network: Network
+    input: Literal["normalized", "wide_color"]
+    spread: float
+    heads: Mapping[str, Head]
+    taps: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -22,7 +75,7 @@ class Linear:
 
 @dataclass(frozen=True)
 class Reference:
-    """The splats that vote: features as (feature - center) / spread, and 0/1 labels."""
+    """The splats that vote on the papers' features: (feature - center) / spread, and 0/1 labels."""
 
     features: NDArray[np.float16]
     labels: NDArray[np.uint8]
@@ -31,11 +84,49 @@ class Reference:
 
 
 @dataclass(frozen=True)
-class Tuned:
-    """A network that was trained further, and the heads for which it had labels."""
+class PooledReference:
+    """The splats that vote on the network's features: `(pooled - center) @ projection`.
 
-    network: Network
+    A label is 0 for no lesion, or else 1 plus the place of its sign in `signs`. Splats are made
+    only where the network gives one of those signs a probability of at least `candidate_level`.
+    """
+
+    features: NDArray[np.float16]
+    labels: NDArray[np.uint8]
+    center: NDArray[np.float32]
+    projection: NDArray[np.float32]
+    signs: tuple[str, ...]
+    candidate_level: float
+
+
+@dataclass(frozen=True)
+class Combiner:
+    """How a sign's default map is made.
+
+    The sign's "logits" are the greatest of its `heads`. The map is the logistic function of
+    `linear` over the `maps`, which are "logits" or stages, times 1 - p for each head in `vetoes`.
+    """
+
     heads: tuple[str, ...]
+    maps: tuple[str, ...]
+    linear: Linear
+    vetoes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """From one stage's map to lesions, and from those to a score.
+
+    Lesions are where the map reaches `cutoff`. A lesion's odds are the product of its `MEASURES`,
+    each to its entry in `powers`, over `half`. The score is odds / (odds + 1) for their sum.
+    A lesion is faint if its "likelihood" is under `clear_level`.
+    """
+
+    cutoff: float
+    half: float
+    powers: Mapping[str, float]
+    clear_level: float = 0
+    full_length: float = 1
 
 
 @dataclass(frozen=True)
@@ -51,28 +142,22 @@ class Provenance:
 class Model:
     """Everything that screening needs.
 
-    `linear` holds PLS classifiers by name, and each sign's combiner as "<sign>/combiner".
-    `cutoffs` holds the level at which a stage's map becomes lesions, as "<sign>/<stage>".
-    `thresholds[method][operating point]` holds the score to exceed for each sign, and for "mr".
-    Each of `tuned` stands in for `network` on its own heads, and leaves the others as they were.
+    Where two `segmenters` have a head of one name, the later one gives it. `linear` holds the
+    papers' PLS classifiers by name, `combiners` are by sign, `scorings` by "<sign>/<stage>", and
+    `rules` by method and then operating point. A method assesses the signs that its rules name.
     """
 
-    network: Network
+    light: Light
+    segmenters: tuple[Segmenter, ...]
     reference: Reference
     linear: Mapping[str, Linear]
-    cutoffs: Mapping[str, float]
-    thresholds: Mapping[str, Mapping[str, Mapping[str, float]]]
+    combiners: Mapping[str, Combiner]
+    scorings: Mapping[str, Scoring]
+    rules: Mapping[str, Mapping[str, Rule]]
     provenance: Provenance
-    tuned: tuple[Tuned, ...] = ()
+    pooled_reference: PooledReference | None = None
 
-    @property
-    def rules(self) -> Mapping[str, Mapping[str, Rule]]:
-        """By method and operating point."""
-        return {m: {p: self._rule(m, p) for p in own} for m, own in self.thresholds.items()}
 
-    def _rule(self, method: str, point: str) -> Rule:
-        levels, fusion = dict(self.thresholds[method][point]), self.linear[f"fusion/{method}"]
-        fused = min(max(levels.pop("mr"), 1e-9), 1 - 1e-9)
-        level = max((math.atanh(2 * fused - 1) + 1) / 2 - fusion.bias, 1e-9)
-        signs = [sign for sign in SIGNS if sign in levels]
-        return Rule(levels, dict(zip(signs, (fusion.weights / level).tolist(), strict=True)))
+def segmenter_of(segmenters: Sequence[Segmenter]) -> dict[str, int]:
+    """The place in `segmenters` of the network that gives each head."""
+    return {head: index for index, each in enumerate(segmenters) for head in each.heads}

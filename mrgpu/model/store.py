@@ -13,9 +13,11 @@ from numpy.typing import NDArray
 
 from mrgpu.core.files import replacing
 from mrgpu.errors import ModelError
+from mrgpu.model.checks import check_model
+from mrgpu.model.migrations import from_format_1
 from mrgpu.model.parts import Model
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DEFAULT_MODEL = Path(__file__).with_name("default.npz")
 
 
@@ -34,7 +36,7 @@ def save_model(model: Model, path: Path) -> None:
 
 
 def load_model(path: str | os.PathLike[str] | None = None) -> Model:
-    """The model at `path`, or the one that ships with mrgpu."""
+    """The model at `path`, or the one that ships with mrgpu. Raises `ModelError`."""
     path = DEFAULT_MODEL if path is None else Path(path)
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
@@ -46,10 +48,15 @@ def load_model(path: str | os.PathLike[str] | None = None) -> Model:
                 )
             converter = cattrs.Converter(detailed_validation=False)
             converter.register_structure_hook_func(_is_array, lambda name, _: archive[name])
-            return converter.structure(description["model"], Model)
+            stored = description["model"]
+            if version == 1:
+                stored = from_format_1(stored, archive.__getitem__)
+            model = converter.structure(stored, Model)
+        check_model(model)
+        return model
     except OSError as error:
         raise ModelError(f"cannot open the model {path}: {error.strerror or error}") from error
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError) as error:
         raise ModelError(f"{path} is damaged, or is not an mrgpu model ({error})") from error
 
 

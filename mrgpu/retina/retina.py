@@ -1,30 +1,37 @@
 """One photograph on a device, with what the signs share."""
 
 from collections.abc import Callable
+from functools import partial, reduce
+from itertools import groupby
 from typing import Any, TypeVar, cast
 
-from mrgpu.model.architecture import HEADS, INPUT_SPREAD
+import numpy as np
+
 from mrgpu.retina.frame import View
-from mrgpu.retina.light import BACKGROUND, normalize
+from mrgpu.retina.light import Thumbnail, normalize, thumbnail_of
+from mrgpu.retina.networks import Networks
 from mrgpu_kernels.filters.gaussian import wide_blur
-from mrgpu_kernels.pixels.arithmetic import logistic, standardize
+from mrgpu_kernels.network.activations import Activations
+from mrgpu_kernels.pixels.arithmetic import logistic, maximum
 from mrgpu_kernels.pixels.color import rgb_hsv_grey
-from mrgpu_kernels.pixels.resample import enlarge, interleave
-from mrgpu_kernels.runtime.backend import Backend
+from mrgpu_kernels.pixels.resample import doubled_logistic, enlarge, interleave
 from mrgpu_kernels.runtime.language import Array
 
 _Result = TypeVar("_Result")
 
 
 class Retina:
-    """Device arrays in the working frame: the field's `mask`, and normalized uint8 RGB `planes`."""
+    """A photograph's device arrays, each made when it is first needed.
 
-    def __init__(self, backend: Backend, view: View, network: Callable[[Array], Array]) -> None:
-        self.backend = backend
+    Planes have the shape of the working frame unless they say otherwise. `mask` is the uint8 0/1
+    field, and `background` the RGB of plain retina in `planes`.
+    """
+
+    def __init__(self, view: View, networks: Networks) -> None:
+        self.backend = networks.backend
         self.view = view
-        self.network = network
-        self.mask = backend.upload(view.mask)
-        self.planes = normalize(backend, view.pixels, view.mask)
+        self.networks = networks
+        self.background = np.array(networks.light.background, np.float32)
         self._shared: dict[Any, Any] = {}
 
     def shared(self, compute: Callable[..., _Result], *arguments: Any) -> _Result:
@@ -33,6 +40,19 @@ class Retina:
         if key not in self._shared:
             self._shared[key] = compute(self, *arguments)
         return cast(_Result, self._shared[key])
+
+    @property
+    def mask(self) -> Array:
+        return self.shared(_mask)
+
+    @property
+    def thumbnail(self) -> Thumbnail:
+        return self.shared(_thumbnail)
+
+    @property
+    def planes(self) -> Array:
+        """uint8 (3, height, width): red, green and blue, with the light normalized."""
+        return self.shared(_planes)
 
     @property
     def colors(self) -> Array:
@@ -44,13 +64,49 @@ class Retina:
         """The share of field near each pixel: 0.5 at the rim, and 0.9 about 13 pixels inside it."""
         return self.shared(_field_around)
 
+    def activations(self, index: int) -> Activations:
+        """The pass of one of the model's networks. The first gives the features of the vote."""
+        return self.shared(_activations, index)
+
+    def coarse_logits(self, head: str) -> Array:
+        """A head as a float32 plane at its own stride. It may reach past the frame."""
+        return self.shared(_coarse_logits, head)
+
     def logits(self, head: str) -> Array:
-        """One of the network's heads, as a float32 working plane."""
+        """A head as a float32 working plane."""
         return self.shared(_logits, head)
 
     def probability(self, head: str) -> Array:
-        """One of the network's heads from 0 to 1, and 0 outside the field."""
+        """A head from 0 to 1, and 0 outside the field."""
         return self.shared(_probability, head)
+
+    def greatest_logits(self, heads: tuple[str, ...]) -> Array:
+        """The greatest of several heads at each pixel, as a float32 working plane."""
+        greatest, planes = partial(maximum, self.backend), []
+        # Heads of one stride are compared while they are small.
+        for stride, own in groupby(heads, self.networks.stride):
+            planes.append(self.enlarged(reduce(greatest, map(self.coarse_logits, own)), stride))
+        return reduce(greatest, planes)
+
+    def enlarged(self, plane: Array, stride: int) -> Array:
+        """A float32 plane with a value every `stride` pixels, as a working plane."""
+        if stride == 1:
+            return plane
+        out = self.backend.empty(self.view.mask.shape, np.float32)
+        return enlarge(self.backend, plane, stride, out)
+
+
+def _mask(retina: Retina) -> Array:
+    return retina.backend.send(retina.view.mask)
+
+
+def _thumbnail(retina: Retina) -> Thumbnail:
+    return thumbnail_of(retina.view.pixels, retina.view.mask)
+
+
+def _planes(retina: Retina) -> Array:
+    light = retina.networks.light
+    return normalize(retina.backend, light, retina.view.pixels, retina.mask, retina.thumbnail)
 
 
 def _colors(retina: Retina) -> Array:
@@ -61,18 +117,26 @@ def _field_around(retina: Retina) -> Array:
     return wide_blur(retina.backend, retina.mask, 10.0)
 
 
-def _heads(retina: Retina) -> Array:
-    return retina.network(
-        standardize(retina.backend, retina.planes, list(BACKGROUND), INPUT_SPREAD)
-    )
+def _activations(retina: Retina, index: int) -> Activations:
+    networks = retina.networks
+    if networks.segmenters[index].input == "wide_color":
+        return networks.run(index, networks.wide_input(index, retina.thumbnail))
+    return networks.run(index, networks.normalized_input(index, retina.planes))
+
+
+def _coarse_logits(retina: Retina, name: str) -> Array:
+    index = retina.networks.segmenter_of[name]
+    head, output = retina.networks.segmenters[index].heads[name], retina.activations(index).output
+    if head.stride == 1:
+        return interleave(retina.backend, output[head.channels])
+    return output[head.channel]
 
 
 def _logits(retina: Retina, head: str) -> Array:
-    output, channel = retina.shared(_heads), HEADS.index(head)
-    if head == HEADS[-1]:
-        return interleave(retina.backend, output[channel:])
-    return enlarge(retina.backend, output[channel], 2)
+    return retina.enlarged(retina.coarse_logits(head), retina.networks.stride(head))
 
 
 def _probability(retina: Retina, head: str) -> Array:
+    if retina.networks.stride(head) == 2:
+        return doubled_logistic(retina.backend, retina.coarse_logits(head), retina.mask)
     return logistic(retina.backend, retina.logits(head), retina.mask)

@@ -6,25 +6,19 @@ usual scale unless every measure speaks against it. A mosaic has no such claim.
 """
 
 import math
-from collections.abc import Callable
 from statistics import geometric_mean
 
 import cv2
 import numpy as np
 
 from mrgpu.io.images import Source
-from mrgpu.retina.anatomy.landmarks import (
-    USUAL_DISC_DIAMETER,
-    USUAL_FOVEA_DISTANCE,
-    Point,
-    find_landmarks,
-)
+from mrgpu.retina.anatomy.geometry import USUAL_DISC_DIAMETER, USUAL_FOVEA_DISTANCE, Point
+from mrgpu.retina.anatomy.landmarks import find_landmarks
 from mrgpu.retina.anatomy.vessels import measure_widths
-from mrgpu.retina.frame import FIELD_DEGREES, FIELD_PIXELS, View, read_view
+from mrgpu.retina.frame import FIELD_DEGREES, FIELD_PIXELS, View, decode, read_view
+from mrgpu.retina.networks import Networks
 from mrgpu.retina.quality import has_enough_retina
 from mrgpu.retina.retina import Retina
-from mrgpu_kernels.runtime.backend import Backend
-from mrgpu_kernels.runtime.language import Array
 
 MAX_WORKING_PIXELS = 9_000_000
 """Anatomy never enlarges a frame beyond this, which bounds memory. It is about 120 degrees."""
@@ -32,7 +26,8 @@ MAX_WORKING_PIXELS = 9_000_000
 _USUAL_VESSEL_WIDTH = 4.8  # as `_vessel_zoom` measures it
 _ORDINARY = (0.6, 1.3)  # zooms among 45 to 50 degree photographs
 _ORDINARY_WITHOUT_FOVEA = (0.6, 1.42)  # Disease swells the disc and widens the vessels.
-_DISSENT = (0.75, 1.15)  # zooms at which one measure keeps a round field at the usual scale
+_UNREMARKABLE = (0.75, 1.15)  # One measure within these keeps a round field's usual scale.
+_DISC_LEEWAY = (0.8, 1.25)  # the disc's zoom over that of the other measures
 _THINNEST = 0.52  # the zoom of vessels alone below which a wide field is suspected
 _MIN_VESSEL_LENGTH = 1000  # working pixels
 _ROUND = 0.95  # share of its circle that a camera's field fills
@@ -41,22 +36,18 @@ _TOLERANCE = 0.05
 _MAX_REREADS = 3
 
 
-def read_retina(
-    backend: Backend,
-    source: Source,
-    network: Callable[[Array], Array],
-    field_degrees: float | None = None,
-) -> Retina:
-    """The photograph at the working scale. `field_degrees`, if given, decides that scale."""
-    first = Retina(backend, read_view(source, field_degrees), network)
+def read_retina(source: Source, networks: Networks, field_degrees: float | None = None) -> Retina:
+    """The photograph at the working scale. `field_degrees`, or else a DICOM header's, sets it."""
+    source = decode(source, field_degrees)
+    first = Retina(read_view(source, field_degrees), networks)
     # A sliver holds too little anatomy to measure, and enlarging would get it past the gate.
-    if field_degrees or not has_enough_retina(first.view):
+    if first.view.field_degrees or not has_enough_retina(first.view):
         return first
     from_camera = _is_round(first.view)
     if from_camera and _looks_ordinary(first):
         return first
 
-    # Sizes far from usual are measured poorly, so each guess is checked at its own scale.
+    # Unusual sizes are measured poorly, so each guess is checked at its own scale.
     most = FIELD_DEGREES * math.sqrt(MAX_WORKING_PIXELS / first.view.mask.size)
     retina, degrees = first, FIELD_DEGREES
     for _ in range(_MAX_REREADS):
@@ -66,10 +57,24 @@ def read_retina(
         if abs(math.log(better / degrees)) < _TOLERANCE:
             break
         del retina  # Two large frames need not be held at once.
-        retina, degrees = Retina(backend, read_view(source, better), network), better
+        retina, degrees = Retina(read_view(source, better), networks), better
         if from_camera and not retina.shared(find_landmarks).disc:
             return first
     return first if from_camera and not _is_unusual(retina, FIELD_DEGREES / degrees) else retina
+
+
+def checked_disc_diameter(retina: Retina) -> float:
+    """The unit of all sizes, in working pixels: the disc's diameter, held near what the field, the
+    fovea's distance and the vessels say it should be. A swollen disc or its cup can mislead."""
+    landmarks = retina.shared(find_landmarks)
+    zoom = landmarks.disc_diameter / USUAL_DISC_DIAMETER
+    others = [1.0]
+    if landmarks.disc and landmarks.fovea:
+        others += 2 * [_fovea_zoom(landmarks.disc, landmarks.fovea)]
+    elif not _within(_DISC_LEEWAY, zoom) and (vessels := retina.shared(_vessel_zoom)):
+        others.append(vessels)
+    least, most = (geometric_mean(others) * limit for limit in _DISC_LEEWAY)
+    return USUAL_DISC_DIAMETER * min(max(zoom, least), most)
 
 
 def _is_round(view: View) -> bool:
@@ -93,7 +98,7 @@ def _looks_ordinary(retina: Retina) -> bool:
         return (retina.shared(_vessel_zoom) or 1) > _THINNEST
     if landmarks.fovea and _within(_ORDINARY, _fovea_zoom(landmarks.disc, landmarks.fovea)):
         return True
-    if _within(_DISSENT, landmarks.disc_diameter / USUAL_DISC_DIAMETER):
+    if _within(_UNREMARKABLE, landmarks.disc_diameter / USUAL_DISC_DIAMETER):
         return True
     return _within(_ORDINARY, geometric_mean(_zooms(retina)))
 
@@ -101,7 +106,7 @@ def _looks_ordinary(retina: Retina) -> bool:
 def _is_unusual(retina: Retina, shrunk_by: float) -> bool:
     """Whether the measures all agree that the first frame's scale was wrong."""
     zooms = [shrunk_by * zoom for zoom in _zooms(retina)]
-    unanimous = max(zooms) < _DISSENT[0] or min(zooms) > _DISSENT[1]
+    unanimous = max(zooms) < _UNREMARKABLE[0] or min(zooms) > _UNREMARKABLE[1]
     ordinary = _ORDINARY if retina.shared(find_landmarks).fovea else _ORDINARY_WITHOUT_FOVEA
     return len(zooms) > 1 and unanimous and not _within(ordinary, geometric_mean(zooms))
 

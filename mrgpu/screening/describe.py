@@ -11,11 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mrgpu.core.finding import Finding, Lesion, Maps, Outline, Plane
+from mrgpu.core.signs import SIGNS
+from mrgpu.eye.grading.macula import unless_macula_hidden
 from mrgpu.retina.anatomy.landmarks import find_landmarks
 from mrgpu.retina.anatomy.vessels import vessel_map
 from mrgpu.retina.frame import Frame, View
 from mrgpu.retina.quality import lit_outlines
 from mrgpu.retina.retina import Retina
+from mrgpu.retina.scale import checked_disc_diameter
 from mrgpu.screening.pipeline import Examination
 from mrgpu.signs.detector import Detection
 from mrgpu.signs.fusion import decide
@@ -24,14 +27,22 @@ from mrgpu_kernels.runtime.language import Array
 
 _VESSELS = "vessels"
 _OUTLINE_ERROR = 0.7  # working pixels
+_MIN_HOLE = 200  # working pixels
 
 
 def describe(path: str, examination: Examination, keep_maps: bool = True) -> Finding:
+    """The finding, decided by the examination's rule."""
+    return unless_macula_hidden(decide(undecided(path, examination, keep_maps), examination.rule))
+
+
+def undecided(path: str, examination: Examination, keep_maps: bool) -> Finding:
+    """Scores, landmarks and lesions, with no result yet."""
     retina, detections = examination.retina, examination.detections
     frame = retina.view.frame
     landmarks = retina.shared(find_landmarks)
+    disc_diameter = checked_disc_diameter(retina)
     disc, fovea = (_point(frame, point) for point in (landmarks.disc, landmarks.fovea))
-    finding = Finding(
+    return Finding(
         path=path,
         status="ok",
         scores={sign: detection.score for sign, detection in detections.items()},
@@ -39,29 +50,28 @@ def describe(path: str, examination: Examination, keep_maps: bool = True) -> Fin
         disc_y=disc[1],
         fovea_x=fovea[0],
         fovea_y=fovea[1],
-        disc_diameter_px=landmarks.disc_diameter / frame.scale,
+        disc_diameter_px=disc_diameter / frame.scale,
         laterality=landmarks.laterality,
         gradable_share=examination.gradable_share,
         lesions=tuple(
             lesion
             for sign, detection in detections.items()
-            for lesion in _lesions(retina, sign, detection, landmarks.disc_diameter)
+            for lesion in _lesions(retina, sign, detection, disc_diameter)
         ),
-        field_outline=_outline(frame, retina.view.mask, (0, 0), 3),
+        field_outline=_outlines(frame, retina.view.mask, (0, 0), 3)[0],
         lit_outlines=tuple(_in_photograph(frame, edge) for edge in lit_outlines(retina)),
         maps=maps_of(examination) if keep_maps else Maps(),
     )
-    return decide(finding, examination.rule)
 
 
 def map_names(examination: Examination) -> list[str]:
-    return [*examination.detections, _VESSELS]
+    return [*(sign for sign in examination.detections if SIGNS[sign].outlined), _VESSELS]
 
 
 def maps_of(examination: Examination) -> Maps:
     """These hold on to their working planes, and to nothing else of the examination."""
     retina = examination.retina
-    planes = {sign: detection.map for sign, detection in examination.detections.items()}
+    planes = {sign: own.map for sign, own in examination.detections.items() if SIGNS[sign].outlined}
     planes[_VESSELS] = retina.shared(vessel_map)
     restore = partial(_Map, retina.backend.download, retina.view.frame)
     return Maps({name: restore(plane) for name, plane in planes.items()})
@@ -72,7 +82,7 @@ def _point(frame: Frame, point: tuple[float, float] | None) -> list[Any]:
 
 
 def _lesions(retina: Retina, sign: str, found: Detection, disc_diameter: float) -> Iterator[Lesion]:
-    if not len(blobs := found.blobs):
+    if not (blobs := found.blobs):
         return
     view, regions = retina.view, blobs.regions
     ends = retina.backend.download(regions.ends)
@@ -80,7 +90,7 @@ def _lesions(retina: Retina, sign: str, found: Detection, disc_diameter: float) 
     centers = view.frame.to_photograph(blobs.shapes[:, [X, Y]]).tolist()
     for i, number in enumerate(blobs.numbers):
         area = float(blobs.shapes[i, AREA])
-        color, outline = _appearance(view, pixels[ends[number - 1] : ends[number]])
+        color, (outline, *holes) = _appearance(view, pixels[ends[number - 1] : ends[number]])
         yield Lesion(
             kind=sign,
             x=centers[i][0],
@@ -92,22 +102,28 @@ def _lesions(retina: Retina, sign: str, found: Detection, disc_diameter: float) 
             diameter_dd=2 * math.sqrt(area / math.pi) / disc_diameter,
             outline=outline,
             odds=float(found.odds[i]),
+            faint=bool(found.faint[i]),
+            holes=tuple(holes),
         )
 
 
-def _appearance(view: View, pixels: NDArray[Any]) -> tuple[str, Outline]:
+def _appearance(view: View, pixels: NDArray[Any]) -> tuple[str, list[Outline]]:
     y, x = np.divmod(pixels, view.mask.shape[1])
     corner = int(x.min()), int(y.min())
     patch = np.zeros((np.ptp(y) + 1, np.ptp(x) + 1), np.uint8)
     patch[y - corner[1], x - corner[0]] = 1
     color = np.rint(view.pixels[y, x].mean(axis=0)).astype(np.uint8).tobytes().hex()
-    return f"#{color}", _outline(view.frame, patch, corner, _OUTLINE_ERROR)
+    return f"#{color}", _outlines(view.frame, patch, corner, _OUTLINE_ERROR)
 
 
-def _outline(frame: Frame, mask: NDArray[Any], corner: tuple[int, int], error: float) -> Outline:
-    found = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=corner)[0]
-    polygon = cv2.approxPolyDP(max(found, key=cv2.contourArea), error, closed=True)[:, 0]
-    return _in_photograph(frame, polygon)
+def _outlines(
+    frame: Frame, mask: NDArray[Any], corner: tuple[int, int], error: float
+) -> list[Outline]:
+    """The edges in a mask, widest first: its outline, and then its holes."""
+    found = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=corner)[0]
+    outer, *inner = sorted(found, key=cv2.contourArea, reverse=True)
+    edges = [outer, *(edge for edge in inner if cv2.contourArea(edge) >= _MIN_HOLE)]
+    return [_in_photograph(frame, cv2.approxPolyDP(edge, error, True)[:, 0]) for edge in edges]
 
 
 def _in_photograph(frame: Frame, polygon: NDArray[Any]) -> Outline:

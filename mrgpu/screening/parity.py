@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from mrgpu.core.samples import RETINA
 from mrgpu.io.images import read_photograph
-from mrgpu.model.architecture import HEADS
 from mrgpu.model.store import load_model
 from mrgpu.screening.pipeline import Pipeline, Settings
+from mrgpu.signs.detector import LesionDetector
 from mrgpu_kernels.morphology.markers import find_markers
 from mrgpu_kernels.morphology.watershed import watershed
 from mrgpu_kernels.neighbors.engines import load_engine, make_voter
@@ -96,9 +96,12 @@ def _screened(backend: Backend) -> dict[str, tuple[NDArray[Any], float]]:
     examination = pipeline.examine(blotted_retina())
     retina = examination.retina
     # The final maps are mostly empty, so the stages before them are compared too.
-    maps = {f"{head} logits": retina.logits(head) for head in HEADS}
+    maps = {f"{head} logits": retina.logits(head) for head in pipeline.networks.segmenter_of}
     for sign, detector in pipeline.detectors.items():
-        maps |= {f"{sign} map ({stage})": detector.map(retina, stage) for stage in detector.stages}
+        if isinstance(detector, LesionDetector):
+            maps |= {
+                f"{sign} map ({stage})": detector.map(retina, stage) for stage in detector.stages
+            }
     results = {stage: (backend.download(plane), MAP_TOLERANCE) for stage, plane in maps.items()}
     for sign, detection in examination.detections.items():
         results[f"{sign} score"] = np.array(detection.score), SCORE_TOLERANCE

@@ -20,7 +20,8 @@ def draw_pictures(
     retina = examination.retina
     backend, view = retina.backend, retina.view
     for sign, detection in examination.detections.items():
-        yield f"{sign}.png", view.frame.restore(_as_bytes(backend.download(detection.map)))
+        if SIGNS[sign].outlined:
+            yield f"{sign}.png", view.frame.restore(_as_bytes(backend.download(detection.map)))
     overlay = view.pixels.copy()
     for lesion in finding.lesions:
         outline = view.frame.to_working(np.array(lesion.outline)).round().astype(np.int32)

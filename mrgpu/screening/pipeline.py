@@ -1,25 +1,22 @@
 """The way of one photograph through the stages, on whichever device."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 from mrgpu.core.record import Rule
+from mrgpu.core.signs import SIGNS
 from mrgpu.io.images import Source
-from mrgpu.model.architecture import channels_of
 from mrgpu.model.parts import Model
-from mrgpu.retina.half_scale import at_half_scale
+from mrgpu.retina.networks import Networks
 from mrgpu.retina.quality import check_quality
 from mrgpu.retina.retina import Retina
 from mrgpu.retina.scale import read_retina
-from mrgpu.signs.detector import Detection, Detector
-from mrgpu.signs.discoloration.detector import DiscolorationDetector
-from mrgpu.signs.hemorrhage.detector import HemorrhageDetector
-from mrgpu.signs.whitening.detector import WhiteningDetector
-from mrgpu_kernels.pixels.arithmetic import copy_planes
+from mrgpu.signs.detector import Detection
+from mrgpu.signs.registry import detector_of
+from mrgpu.signs.vote import SplatVote
 from mrgpu_kernels.runtime.backend import Backend
 from mrgpu_kernels.runtime.cpu import CpuBackend
-from mrgpu_kernels.runtime.language import Array
 
 
 @dataclass(frozen=True)
@@ -49,15 +46,11 @@ class Pipeline:
         self.backend = backend
         self.model = model
         self.settings = settings
-        self.network = load_networks(backend, model)
-        if settings.method == "2012":  # It finds its lesions without the network.
-            self.network = at_half_scale(backend, self.network)
-        detectors: list[Detector] = [
-            HemorrhageDetector(backend, model, settings.knn_engine),
-            WhiteningDetector(backend, model),
-            DiscolorationDetector(backend, model),
-        ]
-        self.detectors = {detector.sign: detector for detector in detectors}
+        self.rule = model.rules[settings.method][settings.operating_point]
+        # The 2012 method finds its lesions without a network, so a coarser one will do.
+        self.networks = Networks(backend, model.light, model.segmenters, settings.method == "2012")
+        vote = SplatVote(backend, model, settings.knn_engine)
+        self.detectors = {sign: detector_of(sign)(backend, model, vote) for sign in SIGNS}
 
     @cached_property
     def on_one_core(self) -> "Pipeline":
@@ -65,36 +58,16 @@ class Pipeline:
 
     def read(self, source: Source, field_degrees: float | None = None) -> Retina:
         """`field_degrees` is this photograph's own, and overrides that of the settings."""
-        degrees = field_degrees or self.settings.field_degrees
-        return read_retina(self.backend, source, self.network, degrees)
+        return read_retina(source, self.networks, field_degrees or self.settings.field_degrees)
 
     def detect(self, retina: Retina, method: str) -> dict[str, Detection]:
-        return {
-            sign: detector.detect(retina, detector.stage_of_method[method])
-            for sign, detector in self.detectors.items()
-            if method in detector.stage_of_method
-        }
+        """By sign, for those that the method assesses."""
+        assessed = self.model.rules[method][self.settings.operating_point].thresholds
+        return {s: own.assess(retina, method) for s, own in self.detectors.items() if s in assessed}
 
     def examine(self, source: Source, field_degrees: float | None = None) -> Examination:
         """Raises `UnreadableImageError` or `UngradableError`."""
         retina = self.read(source, field_degrees)
         gradable_share = check_quality(retina)
         detections = self.detect(retina, self.settings.method)
-        rule = self.model.rules[self.settings.method][self.settings.operating_point]
-        return Examination(retina, detections, rule, gradable_share)
-
-
-def load_networks(backend: Backend, model: Model) -> Callable[[Array], Array]:
-    """The model's network, with each tuned head taken from its own."""
-    base = backend.load_network(model.network)
-    tuned = [(backend.load_network(part.network), part.heads) for part in model.tuned]
-
-    def run(image: Array) -> Array:
-        output = base(image).output
-        for network, heads in tuned:
-            better = network(image).output
-            for channels in map(channels_of, heads):
-                copy_planes(backend, better[channels], output[channels])
-        return output
-
-    return run
+        return Examination(retina, detections, self.rule, gradable_share)

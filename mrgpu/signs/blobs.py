@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mrgpu_kernels.measure.regions import Regions, group, write_means
-from mrgpu_kernels.measure.shapes import AREA, measure_shapes
+from mrgpu_kernels.measure.shapes import measure_shapes
 from mrgpu_kernels.morphology.labelling import label
 from mrgpu_kernels.pixels.arithmetic import at_least
 from mrgpu_kernels.runtime.backend import Backend
@@ -40,17 +40,6 @@ class Blobs:
     def means(self, backend: Backend, plane: Array) -> NDArray[np.float32]:
         """The mean of a float32 plane over each lesion."""
         return region_means(backend, self.regions, plane)[self.numbers - 1]
-
-    def odds(
-        self, half: float, area_power: float = 1, score_power: float = 1
-    ) -> NDArray[np.float64]:
-        """For each lesion, a power of its area times a power of its score, in units of `half`.
-
-        Reflex and shadows make broad, faint blobs. A steep power of the score lets one clear lesion
-        outweigh them.
-        """
-        areas, scores = self.shapes[:, AREA].astype(np.float64), self.scores.astype(np.float64)
-        return areas**area_power * scores**score_power / half
 
 
 def find_blobs(backend: Backend, plane: Array, cutoff: float) -> Blobs:

@@ -8,7 +8,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from mrgpu.retina.anatomy.landmarks import find_landmarks
 from mrgpu.retina.frame import View
+from mrgpu.retina.retina import Retina
 
 _DISC_CLEARANCE = 105  # a disc's radius, and a margin for large discs and inexact centers
 
@@ -33,6 +35,13 @@ class Scene:
     vessels: NDArray[np.uint8]
     disc: tuple[float, float] | None
     fovea: tuple[float, float] | None
+
+    @classmethod
+    def of(cls, retina: Retina) -> "Scene":
+        """With the anatomy that the model finds."""
+        landmarks = retina.shared(find_landmarks)
+        vessels = retina.backend.download(retina.probability("vessels")) > 0.5
+        return cls(retina.view, vessels.view(np.uint8), landmarks.disc, landmarks.fovea)
 
     @cached_property
     def open_retina(self) -> NDArray[np.uint8]:

@@ -8,20 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mrgpu.datasets.records import Label
-from mrgpu.model.parts import Model, Reference
+from mrgpu.model.parts import NEIGHBORS, Model, Reference
 from mrgpu.retina.retina import Retina
 from mrgpu.signs.blobs import region_means
-from mrgpu.signs.detector import Detector, unit_cover
+from mrgpu.signs.detector import LesionDetector, unit_shares
 from mrgpu.training.linear import fit_pls
-from mrgpu.training.workbench import Options
 
-# A sample at the natural rate, 1%, would hold hardly more hemorrhage splats than one vote takes.
-# The ratio is fixed, so that the final model votes as high as those of the folds.
-_COMPACT_POSITIVES, _COMPACT_RATIO = 6000, 15
 # Negative and positive rows from each photograph. PLS does better with classes of like size.
 _PLS_ROWS = {"whitening": (80, 60), "discoloration": (200, 100)}
 _MOST_PLS_ROWS = (70_000, 30_000)
 _PLS_COMPONENTS = 12
+_FEWEST = 3  # photographs of each class, for the image-level PLS
 
 
 @dataclass(frozen=True)
@@ -32,15 +29,17 @@ class Table:
     labels: NDArray[np.bool_]
 
 
-def tabulate(retina: Retina, detector: Detector, label: Label, rng: np.random.Generator) -> Table:
+def tabulate(
+    retina: Retina, detector: LesionDetector, label: Label, rng: np.random.Generator
+) -> Table:
     """A unit is positive when over half of it lies in the mask."""
     backend, sign, units = retina.backend, detector.sign, retina.shared(detector.units)
     features = backend.download(units.features)
     labels, known = np.zeros(len(features), bool), np.ones(len(features), bool)
-    if label.cover is not None:
-        labels = unit_cover(backend, units, label.cover) > 0.5
+    if label.mask is not None:
+        labels = unit_shares(backend, units, label.mask) > 0.5
     if label.known is not None:
-        known = unit_cover(backend, units, label.known) > 0.9
+        known = unit_shares(backend, units, label.known) > 0.9
     if sign == "whitening":  # Screening blanks the disc, so nothing need be learned of it.
         known &= region_means(backend, units.regions, retina.probability("disc")) < 0.5
     rows = np.flatnonzero(known)
@@ -49,25 +48,34 @@ def tabulate(retina: Retina, detector: Detector, label: Label, rng: np.random.Ge
     return Table(features[rows], labels[rows])
 
 
-def fit_classifier(model: Model, sign: str, tables: Sequence[Table], options: Options) -> Model:
+def fit_classifier(
+    model: Model, sign: str, tables: Sequence[Table], rng: np.random.Generator
+) -> Model:
     """`model` with the sign's classifier refitted, if the tables hold both classes."""
     if not any(t.labels.any() for t in tables) or all(t.labels.all() for t in tables):
         return model
     features = np.concatenate([table.features for table in tables])
     labels = np.concatenate([table.labels for table in tables])
     if sign == "hemorrhage":
-        return replace(model, reference=_reference(features, labels, options))
-    rows = _sample(labels, _MOST_PLS_ROWS, np.random.default_rng(options.seed))
+        if len(labels) < NEIGHBORS:
+            return model
+        return replace(model, reference=_reference(features, labels))
+    rows = _sample(labels, _MOST_PLS_ROWS, rng)
     pls = fit_pls(features[rows], labels[rows], _PLS_COMPONENTS, anova=sign == "discoloration")
     return replace(model, linear={**model.linear, f"{sign}/units": pls})
 
 
-def _reference(features: NDArray[Any], labels: NDArray[Any], options: Options) -> Reference:
-    if options.compact:
-        positives = min(int(labels.sum()), _COMPACT_POSITIVES)
-        rng = np.random.default_rng(options.seed)
-        rows = _sample(labels, (_COMPACT_RATIO * positives, positives), rng)
-        features, labels = features[rows], labels[rows]
+def fit_image_classifier(model: Model, rows: Sequence[tuple[NDArray[Any], bool]]) -> Model:
+    """`model` with the PLS over each photograph's three features of whitening refitted."""
+    labels = np.array([label for _, label in rows], bool)
+    if min(labels.sum(), (~labels).sum()) < _FEWEST:
+        return model
+    pls = fit_pls(np.array([features for features, _ in rows]), labels, 2)
+    linear = {**model.linear, "whitening/image": pls}
+    return replace(model, linear=linear) if pls.weights.any() else model
+
+
+def _reference(features: NDArray[Any], labels: NDArray[Any]) -> Reference:
     center = features.mean(axis=0, dtype=np.float64).astype(np.float32)
     spread = np.maximum(features.std(axis=0, dtype=np.float64), 1e-3).astype(np.float32)
     scaled = ((features - center) / spread).astype(np.float16)

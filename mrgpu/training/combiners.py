@@ -10,9 +10,9 @@ from scipy.special import expit
 from sklearn.metrics import precision_recall_curve
 
 from mrgpu.datasets.records import Label
-from mrgpu.model.parts import Model
+from mrgpu.model.parts import Linear, Model
 from mrgpu.retina.retina import Retina
-from mrgpu.signs.detector import DEFAULT_STAGE, Detector
+from mrgpu.signs.detector import DEFAULT_STAGE, LesionDetector
 from mrgpu.training.linear import fit_logistic
 from mrgpu_kernels.pixels.arithmetic import Ramp, multiply
 
@@ -30,11 +30,10 @@ class Pixels:
     maps: dict[str, NDArray[np.float32]]
     truth: NDArray[np.bool_]
     weights: NDArray[np.float64]
-    simulated: bool
 
 
 def sample_pixels(
-    retina: Retina, detector: Detector, label: Label, simulated: bool, rng: np.random.Generator
+    retina: Retina, detector: LesionDetector, label: Label, rng: np.random.Generator
 ) -> Pixels:
     """Lesions, their look-alikes and plain retina are sampled apart, as the first two are rare."""
     download = retina.backend.download
@@ -46,7 +45,7 @@ def sample_pixels(
     known = retina.view.mask.ravel() > 0
     if label.known is not None:
         known &= label.known.ravel() > 127
-    truth = np.zeros_like(known) if label.cover is None else label.cover.ravel() > 127
+    truth = np.zeros_like(known) if label.mask is None else label.mask.ravel() > 127
     suspect = maps["network"] > 0.02
     chosen, weights = [], []
     for kind in (truth, ~truth & suspect, ~truth & ~suspect):
@@ -60,7 +59,6 @@ def sample_pixels(
         {stage: plane[at] for stage, plane in maps.items()},
         truth[at],
         np.concatenate(weights),
-        simulated,
     )
 
 
@@ -75,25 +73,43 @@ def fit_combiner(model: Model, sign: str, samples: Sequence[Pixels]) -> Model:
     combiner = fit_logistic(evidence, truth, weights * allowed)
     maps = {stage: np.concatenate([s.maps[stage] for s in samples]) for stage in samples[0].maps}
     maps[DEFAULT_STAGE] = allowed * expit(evidence @ combiner.weights + combiner.bias)
-    cutoffs = {f"{sign}/{stage}": _best_cutoff(maps[stage], truth, weights) for stage in maps}
+    scorings = dict(model.scorings)
+    for stage, values in maps.items():
+        name = f"{sign}/{stage}"
+        scorings[name] = replace(scorings[name], cutoff=_best_cutoff(values, truth, weights))
+    combiners = {**model.combiners, sign: replace(model.combiners[sign], linear=combiner)}
+    return replace(model, combiners=combiners, scorings=scorings)
+
+
+def toward(base: Model, fitted: Model, sign: str, share: float) -> Model:
+    """`fitted`, with the sign's combiner and its cutoff only `share` of the way from `base`."""
+    if fitted is base:
+        return base
+    name = f"{sign}/{DEFAULT_STAGE}"
+
+    def between(start: Any, end: Any) -> Any:
+        return start + share * (end - start)
+
+    old, new = base.combiners[sign].linear, fitted.combiners[sign].linear
+    weights = between(old.weights, new.weights).astype(np.float32)
+    combiner = replace(
+        base.combiners[sign], linear=Linear(weights, float(between(old.bias, new.bias)))
+    )
+    cutoff = float(between(base.scorings[name].cutoff, fitted.scorings[name].cutoff))
     return replace(
-        model,
-        linear={**model.linear, f"{sign}/combiner": combiner},
-        cutoffs={**model.cutoffs, **cutoffs},
+        fitted,
+        combiners={**fitted.combiners, sign: combiner},
+        scorings={**fitted.scorings, name: replace(base.scorings[name], cutoff=cutoff)},
     )
 
 
 def _balanced_weights(samples: Sequence[Pixels]) -> NDArray[np.float64]:
     """No photograph counts for more than the median one, or a vast lesion or mistake would set the
-    combiner for all. Simulated lesions, large and many, together count as much as the real ones."""
+    combiner for all."""
     areas = np.array([s.weights[s.truth | (s.maps["network"] > 0.5)].sum() for s in samples])
-    simulated = np.array([s.simulated for s in samples])
-    marked = np.array([s.truth.any() for s in samples]) & ~simulated
-    say = np.ones(len(samples))
-    if marked.any():
-        say = np.minimum(1, np.median(areas[marked]) / np.maximum(areas, 1))
-        say[simulated] = (say * areas)[marked].sum() / max(areas[simulated].sum(), 1)
-    return np.concatenate([s.weights * own for s, own in zip(samples, say, strict=True)])
+    marked = np.array([s.truth.any() for s in samples])
+    shares = np.minimum(1, np.median(areas[marked]) / np.maximum(areas, 1))
+    return np.concatenate([s.weights * own for s, own in zip(samples, shares, strict=True)])
 
 
 def _best_cutoff(values: NDArray[Any], truth: NDArray[Any], weights: NDArray[Any]) -> float:

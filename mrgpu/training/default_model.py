@@ -1,139 +1,182 @@
-"""The networks of the model that ships with mrgpu."""
+"""From trained networks to a whole model: its vote, scores and thresholds."""
 
-import copy
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 
-from mrgpu.core.options import METHODS, OPERATING_POINTS
-from mrgpu.core.signs import SIGNS
+from mrgpu.core.options import OPERATING_POINTS
+from mrgpu.core.record import Rule
 from mrgpu.datasets.public import CREDIT, TRAINED_ON
-from mrgpu.datasets.records import Record, assign_folds
-from mrgpu.model.parts import Linear, Model, Provenance, Reference
-from mrgpu.retina.frame import read_view
+from mrgpu.datasets.records import Record
+from mrgpu.errors import UngradableError
+from mrgpu.model.architecture import LIGHT
+from mrgpu.model.parts import Combiner, Linear, Model, Provenance, Scoring, Segmenter
+from mrgpu.retina.frame import FIELD_DEGREES
+from mrgpu.retina.quality import check_quality
 from mrgpu.retina.retina import Retina
-from mrgpu.retina.splats.features import FEATURE_COUNT
+from mrgpu.screening.pipeline import Pipeline, Settings
 from mrgpu.training import pretrained
-from mrgpu.training.fit import Folds
-from mrgpu.training.network import UNet, train_together
-from mrgpu.training.sheets import Sheet, find_mistakes, make_sheet, with_spots
-from mrgpu.training.simulated import simulate_record
-from mrgpu.training.tuning import Course, plan_lesson
+from mrgpu.training.examples import Example
+from mrgpu.training.observations import Observation, observe, observe_simulated
+from mrgpu.training.reference import Rows, fit_reference, labelled_splats
+from mrgpu.training.scores import fit_scoring
+from mrgpu.training.thresholds import FALSE_POSITIVE_RATES, Case, fit_rule
 from mrgpu.training.workbench import Workbench, fingerprint_of
 
-# Small patches teach more in a minute. Larger ones then teach context.
-_ANATOMY = Course("anatomy", 500, 160, 3e-3)
-_FIRST = Course("signs", 1500, 160, 3e-3)
-_SECOND = Course("mistakes", 2500, 192, 2e-3)
-_FINAL = replace(_SECOND, steps=4400)
-
-_Taught = list[tuple[Record, Sheet, int]]
-"""Each photograph with its fold."""
-
-
-def train_networks(bench: Workbench, records: Sequence[Record]) -> tuple[Folds, _Taught]:
-    """A network without each fold and the final one, and what they were taught."""
-    options = bench.options
-    fold = assign_folds(records, options.folds, options.seed).tolist()
-    sheets = bench.each("patches", lambda record: _sheet(bench, record), records)
-    taught = list(zip(records, sheets, fold, strict=True))
-    taught += _simulations(bench, taught)
-    shares = [[item for item in taught if item[2] != k] for k in range(options.folds)]
-    nets = _teach_anew(bench, _FIRST, shares)
-    taught = [item for k, net in enumerate(nets) for item in _with_mistakes(bench, net, taught, k)]
-    nets.append(copy.deepcopy(nets[0]))
-    shares = [[item for item in taught if item[2] != k] for k in range(len(nets))]
-    _teach(bench, [*[_SECOND] * options.folds, _FINAL], nets, shares)
-    models = list(map(_bare_model, nets, shares))
-    return Folds([item[0] for item in taught], [item[2] for item in taught], models), taught
+_ALONE = ("logits",), Linear(np.ones(1, np.float32), 0)
+_COMBINERS = {
+    "hemorrhage": Combiner(("hemorrhage", "pool"), *_ALONE),
+    "whitening": Combiner(
+        ("whitening", "patchy_whitening", "sheet"),
+        *_ALONE,
+        ("exudate", "hemorrhage", "white_center"),
+    ),
+    "discoloration": Combiner(("orange_vessel", "white_vessel"), *_ALONE),
+}
+_CUTOFF = 0.3  # Candidates are generous, and the fitted scores then weigh them.
+_MEASURES = {
+    "hemorrhage": ("area", "likelihood", "off_vessels", "vote"),
+    "whitening": ("area", "likelihood", "vote"),
+    "discoloration": ("area", "likelihood", "length", "vote"),
+}
+_SURE_LENGTH = 80  # working pixels
+_UNSEEN_MARGIN = 0.7  # Other cameras give more false alarms, so the rates are set this much lower.
+_REFERENCE_PHOTOGRAPHS = 60  # of each kind, from each camera
+_SIMULATED = 60
+_LEVELS = np.arange(_CUTOFF, 0.9, 0.01)
 
 
-def train_without(bench: Workbench, taught: _Taught, cameras: Sequence[str]) -> list[Model]:
-    """A network that has not seen each camera. To save time, it gets only the first course."""
-    shares = [[item for item in taught if item[0].camera != camera] for camera in cameras]
-    return list(map(_bare_model, _teach_anew(bench, _FIRST, shares), shares))
+def assemble(
+    bench: Workbench, networks: Sequence[Segmenter], examples: Sequence[Example], papers: Model
+) -> Model:
+    """A model with the `networks`, a vote from the `examples`, and the classifiers of `papers`.
+
+    Its default scores and thresholds are not fitted yet.
+    """
+    scorings = dict(papers.scorings)
+    for sign, measures in _MEASURES.items():
+        scoring = Scoring(_CUTOFF, 1, dict.fromkeys(measures, 1), full_length=_SURE_LENGTH)
+        scorings |= {f"{sign}/network": scoring, f"{sign}/default": scoring}
+    undecided = dict.fromkeys(OPERATING_POINTS, Rule(dict.fromkeys(_COMBINERS, 0.5)))
+    taught = {example.record.digest for example in examples if not example.record.simulated}
+    credit = (*CREDIT, pretrained.CREDIT)
+    model = replace(
+        papers,
+        light=LIGHT,
+        segmenters=tuple(networks),
+        combiners=_COMBINERS,
+        scorings=scorings,
+        rules={**papers.rules, "default": undecided},
+        provenance=Provenance(TRAINED_ON, credit, tuple(sorted(taught))),
+    )
+    by_key = {example.record.key: example for example in examples}
+
+    def rows(pipeline: Pipeline, retina: Retina, record: Record) -> Rows:
+        return labelled_splats(retina, model, by_key[record.key].planes(), record.random())
+
+    def kind(record: Record) -> str:
+        return repr((record.camera, record.simulated, record.diseased, any(record.masks.values())))
+
+    chosen = sample_of([example.record for example in examples], kind, _REFERENCE_PHOTOGRAPHS)
+    # At the scale of their labels, whatever their anatomy says.
+    pipeline = Pipeline(bench.backend, model, Settings(field_degrees=FIELD_DEGREES))
+    splats = bench.measure("reference", ("splats", fingerprint_of(model)), pipeline, rows, chosen)
+    return replace(
+        model, pooled_reference=fit_reference(splats, list(_COMBINERS), bench.options.seed)
+    )
 
 
-def _sheet(bench: Workbench, record: Record) -> Sheet:
-    return make_sheet(bench, record, lambda: read_view(record.image, record.field_degrees))
+def sample_of(records: Sequence[Record], kind: Callable[[Record], str], most: int) -> list[Record]:
+    """At most `most` records of each kind, chosen by their content."""
+    ordered = sorted(records, key=lambda record: (kind(record), record.digest))
+    return [record for _, own in groupby(ordered, kind) for record in list(own)[:most]]
 
 
-def _teach_anew(bench: Workbench, course: Course, shares: list[_Taught]) -> list[UNet]:
-    nets = [pretrained.pretrained_network(bench.options.seed) for _ in shares]
-    _teach(bench, [course] * len(nets), nets, shares)
-    return nets
+def observed(
+    bench: Workbench, model: Model, records: Sequence[Record], simulated: bool = False
+) -> list[Observation]:
+    """As users screen, with no word of the field of view. The `simulated` are a healthy sample."""
+    records = [replace(record, field_degrees=None) for record in records]
+    if simulated:
+        healthy = [record for record in records if record.diseased is False]
+        records = sample_of(healthy, lambda _: "", _SIMULATED)
+    cutoffs = {name: scoring.cutoff for name, scoring in model.scorings.items()}
+    key = (
+        "observed",
+        simulated,
+        fingerprint_of((model.segmenters, model.pooled_reference)),
+        cutoffs,
+    )
+    pipeline = Pipeline(bench.backend, model, Settings())
+    return bench.measure(
+        "scores", key, pipeline, observe_simulated if simulated else observe, records
+    )
 
 
-def _teach(
-    bench: Workbench, courses: list[Course], nets: list[UNet], shares: list[_Taught]
-) -> None:
-    lessons = [
-        plan_lesson(bench, course, net, [item[:2] for item in share], k)
-        for k, (course, net, share) in enumerate(zip(courses, nets, shares, strict=True))
-    ]
-    train_together(lessons, bench.options)
+def with_decision(model: Model, seen: Sequence[Observation], vote: bool = True) -> Model:
+    """`model` with its default scores and thresholds fitted to photographs that it has not learned.
 
-
-def _looking(bench: Workbench, net: UNet) -> tuple[Callable[[Record], Retina], str]:
-    """A way to see photographs through this network, and its fingerprint."""
-    network = net.export()
-    run = bench.backend.load_network(network)
-
-    def look(record: Record) -> Retina:
-        view = read_view(record.image, record.field_degrees)
-        return Retina(bench.backend, view, lambda image: run(image).output)
-
-    return look, fingerprint_of(network)
-
-
-def _simulations(bench: Workbench, real: _Taught) -> _Taught:
-    """Signs painted over the healthy eyes. A quick network finds the anatomy to paint around."""
-    look, fingerprint = _looking(bench, *_teach_anew(bench, _ANATOMY, [real]))
-
-    def simulate(item: tuple[Record, Sheet, int]) -> _Taught:
-        record, _, k = item
-
-        def make() -> list[Record]:
-            source = record, look(record), bench.options.cache / fingerprint, bench.options.seed
-            # The two small sets stand for every other camera, so each of their eyes is used more.
-            copies = 4 if "vessels" in record.masks else 1
-            return [simulate_record(*source, number) for number in range(copies)]
-
-        made = bench.recall(("simulated", fingerprint, record.key), make)
-        return [(each, _sheet(bench, each), k) for each in made]
-
-    healthy = [item for item in real if not item[0].diseased]
-    return [item for found in bench.each("simulations", simulate, healthy) for item in found]
-
-
-def _with_mistakes(bench: Workbench, net: UNet, taught: _Taught, k: int) -> _Taught:
-    """Fold `k`, with the mistakes marked that a network which has not seen it makes there."""
-    look, fingerprint = _looking(bench, net)
-
-    def mark(item: tuple[Record, Sheet, int]) -> tuple[Record, Sheet, int]:
-        record, sheet, _ = item
-        if record.simulated:
-            return item
-        key = ("mistakes", fingerprint, record.key)
-        spots = bench.recall(key, lambda: find_mistakes(bench, record, sheet, look(record)))
-        return record, with_spots(sheet, spots), k
-
-    return bench.each("mistakes", mark, [item for item in taught if item[2] == k])
-
-
-def _bare_model(net: UNet, taught: _Taught) -> Model:
-    """A network, and room for every part that is fitted after it."""
-    zeros = np.zeros(FEATURE_COUNT, np.float32)
-    reference = Reference(zeros[None].astype(np.float16), np.zeros(1, np.uint8), zeros, zeros + 1)
-    thresholds = {
-        method: {
-            point: dict.fromkeys(("mr", *(["hemorrhage"] if method == "2012" else SIGNS)), 0.0)
-            for point in OPERATING_POINTS
-        }
-        for method in METHODS
+    Diabetic eyes stand for hemorrhage and whitening, and simulated ones for discoloration.
+    """
+    seen = [each for each in seen if each.lesions and each.record.diseased is not None]
+    scorings = dict(model.scorings)
+    for sign, measures in _MEASURES.items():
+        wanted = sign == "discoloration"
+        own = [e for e in seen if e.record.simulated == (wanted and bool(e.record.diseased))]
+        lesions, labels = [e.lesions[sign] for e in own], [bool(e.record.diseased) for e in own]
+        for stage, votes in (("network", False), ("default", vote)):
+            powers = {name: 1 for name in measures if votes or name != "vote"}
+            start = replace(scorings[f"{sign}/{stage}"], powers=powers)
+            scorings[f"{sign}/{stage}"] = fit_scoring(start, lesions, labels)
+    model = replace(model, scorings=scorings)
+    cases = [Case(each.record, each.scores(model)) for each in seen]
+    rules = {
+        point: fit_rule(model.rules["default"][point], cases, _UNSEEN_MARGIN * rate)
+        for point, rate in FALSE_POSITIVE_RATES.items()
     }
-    linear = {"whitening/image": Linear(np.zeros(3, np.float32), 0)}
-    seen = tuple(sorted(record.digest for record, _, _ in taught if not record.simulated))
-    provenance = Provenance(TRAINED_ON, (*CREDIT, pretrained.CREDIT), seen)
-    return Model(net.export(), reference, linear, {}, thresholds, provenance)
+    return replace(model, rules={**model.rules, "default": rules})
+
+
+def with_clear_level(model: Model, seen: Sequence[Observation]) -> Model:
+    """`model` with the likelihood from which a candidate is counted: the one at which counts of
+    hemorrhages best match the experts' masks. The other signs have no counts to go by."""
+    marked = [each for each in seen if each.marked and each.lesions]
+    counts = [
+        (e.lesions["hemorrhage"]["likelihood"] >= _LEVELS[:, None]).sum(axis=1) for e in marked
+    ]
+    errors = np.log1p(counts) - np.log1p([[each.marked or 0] for each in marked])
+    level = round(float(_LEVELS[np.square(errors).sum(axis=0).argmin()]), 2)
+    own = {
+        n: replace(model.scorings[n], clear_level=level)
+        for n in (f"{s}/default" for s in _MEASURES)
+    }
+    return replace(model, scorings={**model.scorings, **own})
+
+
+def with_paper_thresholds(bench: Workbench, model: Model, records: Sequence[Record]) -> Model:
+    """`model` with the thresholds of the 2012 and 2017 methods fitted to the healthy `records`."""
+    methods = [method for method in model.rules if method != "default"]
+
+    def score(pipeline: Pipeline, retina: Retina, record: Record) -> dict[str, Case]:
+        try:
+            check_quality(retina)
+        except UngradableError:
+            return {}
+        found = {method: pipeline.detect(retina, method) for method in methods}
+        return {m: Case(record, {s: d.score for s, d in found[m].items()}) for m in methods}
+
+    pipeline = Pipeline(bench.backend, model, Settings())
+    healthy = [record for record in records if record.diseased is False]
+    healthy = sample_of(healthy, lambda record: record.camera, _REFERENCE_PHOTOGRAPHS)
+    key = ("papers", fingerprint_of((model.segmenters, model.reference, model.linear)))
+    cases = [own for own in bench.measure("papers' scores", key, pipeline, score, healthy) if own]
+    rules = {
+        method: {
+            point: fit_rule(model.rules[method][point], [own[method] for own in cases], rate)
+            for point, rate in FALSE_POSITIVE_RATES.items()
+        }
+        for method in methods
+    }
+    return replace(model, rules={**model.rules, **rules})

@@ -14,8 +14,7 @@ from mrgpu.io.images import read_mask
 from mrgpu.model.parts import Model
 from mrgpu.retina.frame import read_view
 from mrgpu.retina.quality import check_quality
-from mrgpu.retina.scale import read_retina
-from mrgpu.screening.pipeline import load_networks
+from mrgpu.screening.pipeline import Pipeline, Settings
 from mrgpu.training.workbench import Workbench, fingerprint_of
 
 log = logging.getLogger(__name__)
@@ -23,19 +22,17 @@ log = logging.getLogger(__name__)
 
 def gradable(bench: Workbench, records: Sequence[Record], base: Model) -> list[Record]:
     """The records that screening would give a result for. The others are named in the log."""
-    network, fingerprint = load_networks(bench.backend, base), fingerprint_of(base)
+    pipeline, fingerprint = Pipeline(bench.backend, base, Settings()), fingerprint_of(base)
 
     def fault(record: Record) -> str:
         def check() -> str:
             try:
-                check_quality(
-                    read_retina(bench.backend, record.image, network, record.field_degrees)
-                )
+                check_quality(pipeline.read(record.image, record.field_degrees))
             except UngradableError as error:
                 return str(error)
             return ""
 
-        return bench.recall(("quality", fingerprint, record.digest, record.field_degrees), check)
+        return bench.cached(("quality", fingerprint, record.digest, record.field_degrees), check)
 
     kept = []
     for record, reason in zip(records, bench.each("quality", fault, records), strict=True):

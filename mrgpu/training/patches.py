@@ -1,5 +1,6 @@
-"""Random training patches, altered as other cameras would show them."""
+"""Random patches for the detail network, altered as other cameras would show them."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,116 +8,182 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from mrgpu.model.architecture import HEADS, INPUT_SPREAD
-from mrgpu.retina.light import BACKGROUND
-from mrgpu.training.sheets import FIELD, MISTAKE, Sheet
+from mrgpu.model.parts import Head, Light, Segmenter
+from mrgpu.simulation import artifacts
+from mrgpu.simulation.texture import log_uniform
+from mrgpu.training.cutting import Cut
+from mrgpu.training.examples import FIELD, HARD_NEGATIVE, Example, Origin
+from mrgpu.training.pasting import PASTED, paste
 
-# How often a patch is centered on each thing, in real and in simulated photographs. Lesions are
-# rare, so chance would seldom show one.
-_FOCUS = {
-    "hemorrhage": (0.38, 0.04),
-    "whitening": (0.15, 0),
-    "patchy_whitening": (0, 0.07),
-    "vessels": (0.13, 0.03),
-    "white_center": (0.04, 0.04),
-    "orange_vessel": (0.04, 0.08),
-    "white_vessel": (0.04, 0.08),
-    "exudate": (0.04, 0),
-    "disc": (0.06, 0.01),
-    "fovea": (0.05, 0.01),
-    MISTAKE: (0.22, 0),
-    FIELD: (0.12, 0.02),
+Sample = tuple[NDArray[np.float32], NDArray[np.uint8], NDArray[np.uint8]]
+"""A network's input, then targets and their weights out of 255, all with channels last."""
+
+# How often a patch is centered on each thing. Lesions are rare, so chance would seldom show one.
+_FOCUS: dict[tuple[str, Origin], float] = {
+    ("hemorrhage", "people"): 0.24,
+    ("hemorrhage", "model"): 0.08,
+    ("hemorrhage", "simulation"): 0.015,
+    ("whitening", "people"): 0.08,
+    ("whitening", "model"): 0.015,
+    ("patchy_whitening", "simulation"): 0.05,
+    ("vessels", "people"): 0.09,
+    ("white_center", "people"): 0.04,
+    ("white_center", "simulation"): 0.03,
+    ("orange_vessel", "people"): 0.04,
+    ("orange_vessel", "simulation"): 0.035,
+    ("white_vessel", "people"): 0.04,
+    ("white_vessel", "simulation"): 0.06,
+    ("exudate", "people"): 0.02,
+    ("exudate", "model"): 0.015,
+    ("disc", "people"): 0.015,
+    ("fovea", "people"): 0.01,
+    (HARD_NEGATIVE, "model"): 0.23,
+    (FIELD, "people"): 0.09,
 }
+_PASTE_CHANCE, _SHAM_SHARE = 0.4, 0.25  # in a healthy eye
 
 
 class PatchSampler:
-    """Cuts patches of `side` working pixels."""
+    """Cuts patches of `side` working pixels for a network that reads normalized color."""
 
-    def __init__(self, sheets: Sequence[Sheet], side: int) -> None:
-        self._side = side
-        self._pools = [
-            (name, pool)
-            for name in _FOCUS
-            for simulated in (False, True)
-            if (pool := [s for s in sheets if s.simulated == simulated and name in s.spots])
-        ]
-        shares = np.array([_FOCUS[name][pool[0].simulated] for name, pool in self._pools])
-        self._shares = shares / shares.sum()
+    def __init__(
+        self, examples: Sequence[Example], light: Light, segmenter: Segmenter, side: int
+    ) -> None:
+        self._side, self._spread, self._heads = side, segmenter.spread, segmenter.heads
+        self._channels = segmenter.network.layers[-1].channels
+        self._background = np.array(light.background, np.float32)
+        self._pools = {
+            key: (pool, _chances(pool, key))
+            for key in _FOCUS
+            if (pool := [example for example in examples if key in example.spots])
+        }
+        self._donors = [key for h in PASTED[:2] if (key := (h, "people")) in self._pools]
 
-    def batch(
-        self, size: int, rng: np.random.Generator
-    ) -> tuple[NDArray[np.float32], NDArray[np.float32], NDArray[np.float32]]:
-        """Network input (size, side, side, 3), then targets and their weights, both laid out as
-        the network's output with channels last."""
-        inputs, targets, weights = zip(*(self._patch(rng) for _ in range(size)), strict=True)
-        scale = np.float32(1 / 255)
-        return np.stack(inputs), np.stack(targets) * scale, np.stack(weights) * scale
+    def __call__(self, rng: np.random.Generator) -> Sample:
+        shares = np.array([_FOCUS[key] for key in self._pools])
+        key = list(self._pools)[rng.choice(len(shares), p=shares / shares.sum())]
+        example, cut = self._place(key, rng)
+        planes = example.planes()
+        pixels = cut.plane(planes.pixels, border=self._background.tolist())
+        field = cut.plane(planes.field)
+        half_field = np.ascontiguousarray(field[::2, ::2])
+        labels = {
+            head: cut.label(planes.labels[head], field if own.stride == 1 else half_field)
+            for head, own in self._heads.items()
+            if head in planes.labels
+        }
+        if example.record.simulated and "hemorrhage" in labels:
+            labels["hemorrhage"][1][:] //= 3  # Large, easy blots would drown out the real ones.
+        is_healthy = example.record.diseased is False and not example.record.simulated
+        if is_healthy and self._donors and rng.random() < _PASTE_CHANCE:
+            pixels = self._pasted(pixels, labels, planes.blur, rng)
+        pixels = _with_stray_light(pixels, labels, rng)
+        pixels = _as_another_camera(pixels, self._background, planes.blur, rng)
+        image = (pixels - self._background) * ((field > 127)[..., None] / np.float32(self._spread))
+        return image, *lay_out(labels, self._heads, (len(half_field),) * 2 + (self._channels,))
 
-    def _patch(self, rng: np.random.Generator) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
-        name, pool = self._pools[rng.choice(len(self._pools), p=self._shares)]
-        # A few eyes, young ones with reflex above all, hold most of the mistakes.
-        spots = np.array([len(sheet.spots[name]) for sheet in pool])
-        sheet = pool[rng.choice(len(pool), p=spots / spots.sum())]
-        side, planes = self._side, sheet.open()
-        # The scale is worked out from the landmarks, so they must be found at a wrong one too,
-        # and at half of it in a glance. Their look-alikes must then be seen as small.
-        distant = name in ("disc", "fovea") or (name in (FIELD, MISTAKE) and rng.random() < 0.2)
-        zoom = np.exp(rng.normal(-0.35, 0.4) if distant else rng.normal(0.03, 0.18))
-        transform = _placement(rng.choice(sheet.spots[name]), side, zoom, rng)
+    def _place(self, key: Any, rng: np.random.Generator) -> tuple[Example, Cut]:
+        pool, chances = self._pools[key]
+        example = pool[rng.choice(len(pool), p=chances)]
+        # A wide field is not always recognized, and then everything in it looks small.
+        is_distant = key[0] in ("disc", "fovea", FIELD, HARD_NEGATIVE) and rng.random() < 0.2
+        zoom = np.exp(rng.normal(-0.25, 0.35) if is_distant else rng.normal(0.03, 0.18))
+        spot, height = rng.choice(example.spots[key]), example.open().shape[0]
+        return example, Cut.around(spot, height, self._side, zoom, 0.35, rng)
 
-        def cut(plane: NDArray[Any], border: Any = 0) -> NDArray[Any]:
-            return cv2.warpAffine(plane, transform, (side, side), borderValue=border)
-
-        field = cut(planes.mask) * np.uint8(255)
-        targets = np.zeros((side // 2, side // 2, len(HEADS) + 3), np.uint8)
-        weights = np.zeros_like(targets)
-        for channel, head in enumerate(HEADS):
-            if label := planes.labels.get(head):
-                _lay_out(
-                    field if label.known is None else field & cut(label.known), channel, weights
-                )
-                if label.cover is not None:
-                    _lay_out(cut(label.cover), channel, targets)
-        if sheet.simulated:  # Its blots are large and easy, and would drown out the real ones.
-            weights[..., HEADS.index("hemorrhage")] //= 3
-        pixels = _as_another_camera(cut(planes.pixels, BACKGROUND.tolist()), rng)
-        return cv2.copyTo(pixels, field, np.zeros_like(pixels)), targets, weights
+    def _pasted(
+        self, pixels: NDArray[Any], labels: dict[str, Any], blur: float, rng: np.random.Generator
+    ) -> NDArray[Any]:
+        example, cut = self._place(self._donors[rng.integers(len(self._donors))], rng)
+        donor, is_sham = example.open(), rng.random() < _SHAM_SHARE
+        off_disc = labels["disc"][0] < 64 if "disc" in labels else True
+        masks = {
+            head: cut.plane(mask, 2) * off_disc
+            for head in PASTED
+            if head in donor.labels and (mask := donor.labels[head].mask) is not None
+        }
+        lesions = cut.plane(donor.pixels, border=self._background.tolist()).astype(np.float32)
+        pasted = paste(pixels.astype(np.float32), lesions, masks, blur, is_sham, rng)
+        for head in masks.keys() & labels.keys() if not is_sham else ():
+            np.maximum(labels[head][0], masks[head], out=labels[head][0])
+            if head == "whitening" and "patchy_whitening" in labels:
+                labels["patchy_whitening"][1][cv2.dilate(masks[head], np.ones((7, 7))) > 0] = 0
+        return np.asarray(pasted.clip(0, 255), np.uint8)
 
 
-def _lay_out(plane: NDArray[Any], channel: int, out: NDArray[np.uint8]) -> None:
-    if channel < len(HEADS) - 1:
-        out[..., channel] = cv2.resize(plane, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+def lay_out(
+    labels: dict[str, Any], heads: Any, shape: tuple[int, ...]
+) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+    """Each head's target and weight, in the channels of the network's output of `shape`."""
+    targets, weights = np.zeros(shape, np.uint8), np.zeros(shape, np.uint8)
+    for name, planes in labels.items():
+        head: Head = heads[name]
+        for plane, out in zip(planes, (targets, weights), strict=True):
+            if head.stride == 1:
+                for corner in range(4):
+                    out[..., head.channel + corner] = plane[corner // 2 :: 2, corner % 2 :: 2]
+            else:
+                out[..., head.channel] = plane
+    return targets, weights
+
+
+def by_camera(examples: Sequence[Example]) -> NDArray[np.float64]:
+    """Weights under which a camera's share grows only with the root of its photographs."""
+    sizes = Counter(example.record.camera for example in examples)
+    return np.array([sizes[example.record.camera] ** -0.5 for example in examples])
+
+
+def _chances(pool: Sequence[Example], key: tuple[str, Origin]) -> NDArray[np.float64]:
+    # A few eyes, young ones with sheen above all, hold most of the false alarms.
+    weights = by_camera(pool) * np.array([len(example.spots[key]) for example in pool]) ** 0.7
+    return np.asarray(weights / weights.sum())
+
+
+def _with_stray_light(
+    pixels: NDArray[Any], labels: dict[str, Any], rng: np.random.Generator
+) -> NDArray[Any]:
+    side, kind = len(pixels), rng.random()
+    # Normalization amplifies blue most, since a retina has little of it.
+    tint = np.array([rng.uniform(0.4, 1.1), 1, rng.uniform(1.1, 2.6)], np.float32)
+    if kind < 0.05:
+        shape = artifacts.lens_reflex(rng, side, log_uniform(rng, 12, 60))
+        light = shape[..., None] * tint * log_uniform(rng, 12, 80)
+    elif kind < 0.1:
+        shape = artifacts.dust(rng, side, log_uniform(rng, 4, 24))[..., None]
+        is_dark = rng.random() < 0.4
+        light = shape * (-rng.uniform(0.06, 0.2) * pixels if is_dark else tint * rng.uniform(8, 35))
+    elif kind < 0.15:
+        shape = artifacts.glare(rng, side, log_uniform(rng, 15, 90))
+        light = shape[..., None] * tint * rng.uniform(130, 400)
+        for target, _ in labels.values():
+            target[cv2.resize(shape, target.shape) > 0.4] = 0
     else:
-        for corner in range(4):
-            out[..., channel + corner] = plane[corner // 2 :: 2, corner % 2 :: 2]
+        return pixels
+    return np.asarray((pixels + light).clip(0, 255), np.uint8)
 
 
-def _placement(
-    spot: NDArray[Any], side: int, zoom: float, rng: np.random.Generator
-) -> NDArray[np.float64]:
-    angle = rng.uniform(0, 2 * np.pi)
-    turn = zoom * np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-    turn[0] *= rng.choice([-1, 1])
-    return np.column_stack([turn, side * rng.uniform(0.15, 0.85, 2) - turn @ spot])
-
-
-def _as_another_camera(pixels: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
-    """Vary contrast, color, sharpness, noise and compression; return network input."""
+def _as_another_camera(
+    pixels: NDArray[Any], background: NDArray[Any], blur: float, rng: np.random.Generator
+) -> NDArray[Any]:
+    """Vary contrast, color, resolution, sharpness, noise and compression."""
     mix = np.diag(np.exp(rng.normal(0, 0.22) + rng.normal(0, [0.25, 0.08, 0.35])))
     mix += rng.normal(0, [[0.12], [0.04], [0.12]], (3, 3))
-    shift = BACKGROUND - mix @ BACKGROUND + rng.normal(0, 2.5, 3)
+    shift = background - mix @ background + rng.normal(0, 2.5, 3)
     pixels = cv2.transform(pixels, np.column_stack([mix, shift]))
-    sharpness = rng.random()
-    if sharpness < 0.25:
+    size, sharpness = pixels.shape[:2], rng.random()
+    is_coarse = blur < 1.5 and sharpness > 0.8
+    if is_coarse:
+        small = int(len(pixels) / rng.uniform(1.4, 2.8))
+        pixels = cv2.resize(pixels, (small, small), interpolation=cv2.INTER_AREA)
+    elif sharpness < 0.15:
         pixels = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.5, 2))
-    elif sharpness < 0.4:
+    elif sharpness < 0.3:
         pixels = cv2.addWeighted(pixels, 1.8, cv2.GaussianBlur(pixels, (0, 0), 2), -0.8, 0)
-    if rng.random() < 0.4:
+    if rng.random() < 0.35:
         side = int(len(pixels) / rng.uniform(1, 2.5))
         noise = rng.standard_normal((side, side, 3), np.float32) * np.float32(rng.uniform(1, 7))
         pixels = cv2.add(pixels, cv2.resize(noise, pixels.shape[:2]), dtype=cv2.CV_8U)
-    if rng.random() < 0.25:
+    if rng.random() < (0.7 if is_coarse else 0.2):
         encoded = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, int(rng.uniform(30, 90))])
         pixels = np.asarray(cv2.imdecode(encoded[1], cv2.IMREAD_COLOR))
-    to_input = np.column_stack([np.eye(3), -BACKGROUND]) / INPUT_SPREAD
-    return cv2.transform(pixels.astype(np.float32), to_input)
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_CUBIC)

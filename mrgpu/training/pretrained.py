@@ -1,9 +1,11 @@
 """A network whose encoder has already learned to see, from everyday photographs."""
 
+import torch
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 
-from mrgpu.training.network import UNet, new_network
+from mrgpu.training.network import UNet
+from mrgpu_kernels.network.layers import Layer
 
 CREDIT = "ResNet-18: Wightman, Touvron and Jegou, arXiv:2110.00476, 2021 (Apache 2.0)"
 
@@ -16,10 +18,13 @@ _PARTS = {
 }
 
 
-def pretrained_network(seed: int) -> UNet:
+def pretrained_network(layers: tuple[Layer, ...], inputs: int, seed: int) -> UNet:
     """Downloads 47 MB from the Hugging Face Hub the first time."""
     resnet = load_file(hf_hub_download(_REPOSITORY, "model.safetensors"))
-    net = new_network(seed)
+    # Input channels past red, green and blue start with no effect.
+    resnet["conv1.weight"] = torch.nn.functional.pad(resnet["conv1.weight"], [0] * 5 + [inputs - 3])
+    torch.manual_seed(seed)
+    net = UNet(layers, inputs)
     sources = {"in2": ["conv1", "bn1"]} | {
         ours + suffix: [f"{theirs}.{module}" for module in modules]
         for ours, theirs in _BLOCKS.items()

@@ -2,35 +2,32 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from mrgpu.core.signs import SIGNS
 from mrgpu.datasets.records import Record, load_label
-from mrgpu.model.architecture import HEADS_OF_SIGN
-from mrgpu.retina.anatomy.landmarks import find_landmarks
-from mrgpu.retina.retina import Retina
 from mrgpu.simulation import Scene, simulate
 
 _CHANCE = 0.55  # of each sign, so that about one photograph in ten has sham edits alone
 _HEADS = ("hemorrhage", "white_center", "whitening", "orange_vessel", "white_vessel", "exudate")
 
 
-def simulate_record(record: Record, retina: Retina, folder: Path, *seeds: int) -> Record:
+def simulate_record(record: Record, scene: Scene, folder: Path, *seeds: int) -> Record:
     """A copy of a healthy record with random signs. It keeps its patient, and so its fold."""
-    view, rng = retina.view, record.random(*seeds)
+    view, rng = scene.view, record.random(*seeds)
     points = {name: view.frame.to_working(np.array(xy)) for name, xy in record.points.items()}
     drawn = load_label(record, "vessels", view.frame)
-    covers = {"vessels": drawn.cover} if drawn and drawn.cover is not None else {}
-    found = retina.backend.download(retina.probability("vessels")) * 255
-    landmarks = retina.shared(find_landmarks)
-    vessels = (covers.get("vessels", found) > 127).astype(np.uint8)
-    scene = Scene(view, vessels, landmarks.disc, landmarks.fovea)
+    covers = {"vessels": drawn.mask} if drawn and drawn.mask is not None else {}
+    if covers:
+        scene = replace(scene, vessels=(covers["vessels"] > 127).astype(np.uint8))
     simulation = simulate(scene, [sign for sign in SIGNS if rng.random() < _CHANCE], rng)
     covers |= simulation.covers
-    if discolored := [covers[h] for h in HEADS_OF_SIGN["discoloration"] if h in covers]:
+    if discolored := [covers[h] for h in ("orange_vessel", "white_vessel") if h in covers]:
         covers["discoloration"] = np.maximum.reduce(discolored)
         if "vessels" in covers:
             covers["vessels"] = np.maximum(covers["vessels"], covers["discoloration"])
@@ -43,7 +40,12 @@ def simulate_record(record: Record, retina: Retina, folder: Path, *seeds: int) -
             masks[name] = path = folder / f"{name}.png"
             Image.fromarray(marked).save(path)
     image = folder / "simulated.jpg"
-    inside = cv2.copyTo(simulation.pixels, view.mask, np.zeros_like(view.pixels))
+    pixels: NDArray[Any] = simulation.pixels
+    if view.frame.scale > 1.2:  # Or sharpness would give the lesions of a coarse camera away.
+        shrink = 1 / view.frame.scale
+        small = cv2.resize(pixels, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
+        pixels = cv2.resize(small, pixels.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+    inside = cv2.copyTo(pixels, view.mask, np.zeros_like(view.pixels))
     Image.fromarray(inside).save(image, quality=int(rng.integers(85, 98)))
     return replace(
         record,

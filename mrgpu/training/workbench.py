@@ -1,18 +1,24 @@
 """What the steps of one training run share: options, a device, a cache and a progress bar."""
 
 import copy
+import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import cattrs
 import joblib
 
-from mrgpu import __version__
+import mrgpu
+import mrgpu_kernels
 from mrgpu.core.parallel import ordered_map
 from mrgpu.core.progress import with_progress
+from mrgpu.datasets.records import Record
+from mrgpu.retina.retina import Retina
 from mrgpu.screening.device import open_backend, thread_budget
+from mrgpu.screening.pipeline import Pipeline
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -20,14 +26,12 @@ _Result = TypeVar("_Result")
 
 @dataclass(frozen=True)
 class Options:
-    """`steps` of fine-tuning for the network; 0 keeps it as it is. With `compact`, the model keeps
-    a sample of the reference splats, and each sign is fitted on a sample of the photographs."""
+    """`steps` of fine-tuning for the network; 0 keeps it as it is."""
 
     cache: Path
     seed: int = 0
     folds: int = 3
     steps: int = 0
-    compact: bool = False
     device: str = "auto"
     threads: int | None = None
 
@@ -49,18 +53,50 @@ class Workbench:
         results = ordered_map(admitted, items, thread_budget(self.options.threads))
         return list(with_progress(results, len(items), "photograph", title))
 
+    def measure(
+        self,
+        title: str,
+        key: Any,
+        pipeline: Pipeline,
+        function: Callable[[Pipeline, Retina, Record], _Result],
+        records: Sequence[Record],
+    ) -> list[_Result]:
+        """`function` of each record as the pipeline reads it, cached under `key`."""
+
+        def run(record: Record) -> _Result:
+            def make() -> _Result:
+                return function(pipeline, pipeline.read(record.image, record.field_degrees), record)
+
+            return self.cached((key, record.key), make)
+
+        return self.each(title, run, records)
+
+    def key_of(self, *inputs: Any) -> str:
+        """A name for whatever this code makes from these inputs."""
+        return str(joblib.hash((code_digest(), self.options.seed, inputs)))
+
     def shelve(self, key: Any, make: Callable[[], _Result]) -> Callable[[], _Result]:
         """Store `make()` unless it is stored under `key`, and return a function that opens it.
 
         Its arrays are mapped from the disk, so memory does not grow with their number.
         """
-        shelved = self._cached.call_and_shelve((__version__, self.options.seed, key), make)
+        shelved = self._cached.call_and_shelve((code_digest(), self.options.seed, key), make)
         return cast(Callable[[], _Result], shelved.get)
 
-    def recall(self, key: Any, make: Callable[[], _Result]) -> _Result:
+    def cached(self, key: Any, make: Callable[[], _Result]) -> _Result:
         """`make()`, or what it gave before under `key`, in memory."""
         # Each mapped array would hold a file open.
         return copy.deepcopy(self.shelve(key, make)())
+
+
+@cache
+def code_digest() -> str:
+    """Changes with any edit to the source, so that the cache never gives what older code made."""
+    digest = hashlib.sha256()
+    for package in (mrgpu, mrgpu_kernels):
+        for source in sorted(Path(package.__path__[0]).rglob("*.py")):
+            digest.update(source.read_bytes())
+    return digest.hexdigest()
 
 
 def fingerprint_of(part: Any) -> str:

@@ -11,12 +11,12 @@ pytest.importorskip("faiss", reason="needs the bench extra")
 from benchmarks import baseline
 from mrgpu.core.samples import RETINA
 from mrgpu.retina.frame import read_view
-from mrgpu.retina.retina import Retina
 from mrgpu.retina.splats.features import GREY
 from mrgpu.retina.splats.segment import GRADIENT_SIGMAS
 from mrgpu.signs.hemorrhage.detector import grey_splats, units
 from mrgpu_kernels.filters.gaussian import GRADIENT_STEPS, multiscale_gradient
 from mrgpu_kernels.runtime.cpu import CpuBackend
+from tests.retina.drawn import without_network
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +24,7 @@ def retina():
     """A part with the disc, vessels and the field's edge."""
     view, part = read_view(RETINA), np.s_[384:768, :384]
     view = replace(view, pixels=view.pixels[part].copy(), mask=view.mask[part].copy())
-    return Retina(CpuBackend(1), view, None)
+    return without_network(CpuBackend(1), view)
 
 
 def test_the_color_planes_agree(retina):

@@ -1,5 +1,6 @@
 import json
 import zipfile
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -18,18 +19,16 @@ def test_a_model_of_format_1_opens_whole_and_screens():
     model = load_model(FORMAT_1)
     assert model.reference.features.shape == (400, 43)
     assert model.linear["discoloration/units"].weights.shape == (440,)
-    assert model.tuned[0].heads == ("vessels",)
+    assert list(model.segmenters[1].heads) == ["vessels"]
     assert model.provenance.photographs == ("0" * 64,)
-    assert model.thresholds["2012"]["specific"]["hemorrhage"] == 0.625
+    assert model.rules["2012"]["specific"].thresholds["hemorrhage"] == 0.625
     assert Screener(FORMAT_1, "cpu", threads=1).analyze(RETINA).status in ("ok", "ungradable")
 
 
 def test_saving_loses_nothing(tmp_path):
     save_model(load_model(FORMAT_1), tmp_path / "copy")
-    with np.load(FORMAT_1) as stored, np.load(tmp_path / "copy") as copy:
-        assert stored.files == copy.files
-        for name in stored.files:
-            np.testing.assert_array_equal(stored[name], copy[name], strict=True)
+    saved = load_model(tmp_path / "copy")
+    np.testing.assert_equal(asdict(saved), asdict(load_model(FORMAT_1)))
 
 
 def test_the_default_model_is_small_and_says_what_it_learned_from():

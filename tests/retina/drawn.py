@@ -1,13 +1,52 @@
 """Drawn retinas, with a network that says what the test tells it to."""
 
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 
-from mrgpu.model.architecture import HEADS
+from mrgpu.model.architecture import LIGHT
+from mrgpu.model.parts import segmenter_of
+from mrgpu.model.store import load_model
 from mrgpu.retina.frame import Frame, View
+from mrgpu.retina.networks import Networks
 from mrgpu.retina.retina import Retina
+from mrgpu.signs.vote import SplatVote
 
 GROUND, RED, ORANGE, WHITE = (170, 90, 45), (135, 50, 35), (215, 115, 42), (205, 150, 110)
+
+
+@cache
+def format_1():
+    return load_model(Path(__file__).parents[1] / "fixtures" / "model-format-1.npz")
+
+
+def without_network(backend, view):
+    return Retina(view, Networks(backend, LIGHT, ()))
+
+
+def with_logits(backend, view, logits, segmenter=None):
+    """A retina whose one network, by default that of format 1, gives these host `logits`."""
+    networks = Networks(backend, LIGHT, ())
+    networks.segmenters = [segmenter or format_1().segmenters[0]]
+    networks.segmenter_of = segmenter_of(networks.segmenters)
+    networks.run = lambda *_: SimpleNamespace(output=backend.upload(logits))
+    return Retina(view, networks)
+
+
+def detector_with(kind, backend, linear, combiner):
+    """With the scores of format 1, these linear parts, and every cutoff at 0.5."""
+    model = format_1()
+    model = replace(
+        model,
+        linear=linear,
+        combiners={kind.sign: replace(model.combiners[kind.sign], linear=combiner)},
+        scorings={name: replace(own, cutoff=0.5) for name, own in model.scorings.items()},
+    )
+    return kind(backend, model, SplatVote(backend, model))
 
 
 def circle(shape, center, radius):
@@ -31,8 +70,8 @@ def drawn_retina(backend, field, colored=(), **heads):
     )
     frame = Frame(field.shape, (0, 0, *field.shape[::-1]), field.shape[::-1])
     view = View((pixels * field[..., None]).astype(np.uint8), field.astype(np.uint8), frame)
-    planes = [heads.get(head, np.zeros_like(field)) for head in HEADS]
+    planes = [heads.get(head, np.zeros_like(field)) for head in format_1().segmenters[0].heads]
     *halved, vessels = (np.where(p, 9, -9) if p.dtype == bool else p for p in planes)
     corners = [vessels[y::2, x::2] for y in (0, 1) for x in (0, 1)]
-    logits = backend.upload(np.array([p[::2, ::2] for p in halved] + corners, np.float32))
-    return Retina(backend, view, lambda _: logits)
+    logits = np.array([p[::2, ::2] for p in halved] + corners, np.float32)
+    return with_logits(backend, view, logits)

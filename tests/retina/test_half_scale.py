@@ -1,24 +1,17 @@
-import cv2
+from dataclasses import replace
+
 import numpy as np
 
-from mrgpu.retina.half_scale import at_half_scale
+from mrgpu.core.samples import RETINA
+from mrgpu.screening.pipeline import Pipeline
 
 
-def test_a_glance_puts_each_head_where_the_full_network_would(backend):
-    shapes = []
-
-    def network(image):
-        """Each head is the first color, and each vessel corner is that corner's pixel."""
-        plane = backend.download(image)[0]
-        shapes.append(plane.shape)
-        head = cv2.resize(plane, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-        corners = [plane[y::2, x::2] for y in (0, 1) for x in (0, 1)]
-        return backend.upload(np.array([head] * 9 + corners))
-
-    y, x = np.mgrid[:96, :160].astype(np.float32)
-    image = backend.upload(np.array([x + 3 * y] * 3))
-    found = backend.download(at_half_scale(backend, network)(image))
-    assert shapes == [(64, 96)] and found.shape == (13, 48, 80)
-    expected = backend.download(network(image))[0]
-    for plane in found:
-        np.testing.assert_allclose(plane[1:-1, 1:-1], expected[1:-1, 1:-1], atol=1e-3)
+def test_at_half_scale_each_head_lies_where_the_full_network_puts_it(screener):
+    full = screener.batch_pipeline
+    half = Pipeline(full.backend, full.model, replace(full.settings, method="2012"))
+    retinas = full.read(RETINA), half.read(RETINA)
+    assert half.networks.stride("vessels") == 2 * full.networks.stride("vessels")
+    for head in ("vessels", "disc"):
+        fine, coarse = (retina.probability(head) for retina in retinas)
+        fits = [(fine * np.roll(coarse, shift, (0, 1))).sum() for shift in (0, -12, 12)]
+        assert fits[0] == max(fits) > 0.3 * (fine**2).sum()

@@ -1,4 +1,5 @@
 import math
+from unittest import mock
 
 import cv2
 import numpy as np
@@ -26,17 +27,12 @@ def usual(sample):
 
 @pytest.fixture(scope="module")
 def read(screener):
-    """Gives a photograph's retina, and how often the network ran on the way."""
+    """Gives a photograph's retina, and how often it was read on the way."""
     pipeline = screener.batch_pipeline
 
     def read(source, degrees=None):
-        passes = []
-
-        def network(image):
-            passes.append(image.shape)
-            return pipeline.network(image)
-
-        return scale.read_retina(pipeline.backend, source, network, degrees), len(passes)
+        with mock.patch.object(scale, "read_view", wraps=scale.read_view) as reads:
+            return scale.read_retina(source, pipeline.networks, degrees), reads.call_count
 
     return read
 

@@ -4,11 +4,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from mrgpu.core.record import Rule
 from mrgpu.core.signs import SIGNS
 from mrgpu.datasets.records import Record
-from mrgpu.model.store import load_model
 from mrgpu.signs.fusion import fuse
-from mrgpu.training.thresholds import Scores, fit_decision, joint_thresholds
+from mrgpu.training.thresholds import Case, adapt_rules, fit_rule, joint_thresholds
+
+BASE = {"specific": Rule(dict.fromkeys(SIGNS, 0.5)), "sensitive": Rule(dict.fromkeys(SIGNS, 0.2))}
 
 
 @pytest.mark.parametrize("rate", [0.04, 0.2])
@@ -22,49 +24,54 @@ def test_thresholds_together_keep_the_rate_on_new_eyes(rate):
     assert 0.8 * rate < np.mean(rates) < 1.1 * rate
 
 
-def scored(values, diseased):
-    row = dict(zip(SIGNS, values, strict=True))
-    by_method = {"default": row, "2017": row, "2012": {"hemorrhage": row["hemorrhage"]}}
-    return Record(Path(), "", "", diseased=diseased), Scores(by_method, np.zeros(3))
+def case(values, diseased):
+    return Case(Record(Path(), "", "", diseased=diseased), dict(zip(SIGNS, values, strict=True)))
 
 
-def test_image_labels_alone_adapt_to_a_camera_that_scores_high():
+@pytest.mark.parametrize("weights", [{}, dict.fromkeys(SIGNS, 1.0)], ids=["alone", "fused"])
+def test_image_labels_alone_adapt_to_a_camera_that_scores_high(weights):
     rng = np.random.default_rng(1)
-    cases = [scored(rng.uniform(0.7, 0.9, 3), False) for _ in range(100)]
-    cases += [scored(rng.uniform(0.93, 1, 3), True) for _ in range(20)]
-    model = fit_decision(load_model(), cases)
-    flagged = [
-        bool(fuse(model.rules["default"]["specific"], s.by_method["default"]).signs)
-        for _, s in cases
-    ]
+    cases = [case(rng.uniform(0.7, 0.9, 3), False) for _ in range(100)]
+    cases += [case(rng.uniform(0.93, 1, 3), True) for _ in range(20)]
+    rules = adapt_rules({p: replace(rule, weights=weights) for p, rule in BASE.items()}, cases)
+    flagged = [bool(fuse(rules["specific"], each.scores).signs) for each in cases]
     assert sum(flagged[:100]) <= 5
     assert all(flagged[100:])
 
 
 def test_unlabelled_eyes_are_not_taken_for_healthy():
-    base = load_model()
-    model = fit_decision(base, [scored([0.99] * 3, None) for _ in range(50)])
-    assert model.thresholds == base.thresholds
+    assert adapt_rules(BASE, [case([0.99] * 3, None)] * 50) == BASE
 
 
-def test_a_few_healthy_eyes_cannot_lower_a_threshold():
-    base = load_model()
-    model = fit_decision(base, [scored([0, 0, 0], False) for _ in range(4)])
+def test_a_threshold_falls_only_as_far_as_the_healthy_eyes_support():
+    missed = [case([0.15, 0, 0], True)] * 10
+    levels = [
+        adapt_rules(BASE, [case([0, 0, 0], False)] * count + missed)["specific"].thresholds
+        for count in (0, 4, 40, 400)
+    ]
+    none, few, some, many = (own["hemorrhage"] for own in levels)
+    assert 0.5 == none > few > 0.4 > some > 0.15 > many > 0.05
+    assert adapt_rules(BASE, [case([0, 0, 0], False)] * 400) == BASE
+
+
+def test_one_false_alarm_in_twenty_raises_nothing():
+    assert adapt_rules(BASE, [case([0, 0, 0], False)] * 19 + [case([0.9, 0, 0], False)]) == BASE
+
+
+def test_the_sensitive_point_stays_more_sensitive():
+    rules = adapt_rules(BASE, [case([0.9, 0.9, 0.9], False)] * 10)
     for sign in SIGNS:
-        assert (
-            model.thresholds["default"]["specific"][sign]
-            == base.thresholds["default"]["specific"][sign]
-        )
+        assert rules["sensitive"].thresholds[sign] < 0.9 < rules["specific"].thresholds[sign]
 
 
 def test_a_speck_is_no_finding_however_clean_the_healthy_eyes():
-    cases = [scored([0, 0, 0], False)] * 200 + [scored([0.9, 0.8, 0.7], True)] * 20
-    model, speck = fit_decision(load_model(), cases), dict(zip(SIGNS, (0.03, 0, 0), strict=True))
-    assert fuse(model.rules["default"]["sensitive"], speck).signs == ()
+    cases = [case([0, 0, 0], False)] * 200 + [case([0.9, 0.8, 0.7], True)] * 20
+    rule = fit_rule(replace(BASE["sensitive"], weights=dict.fromkeys(SIGNS, 1.0)), cases, 0.2)
+    assert fuse(rule, case([0.03, 0, 0], None).scores).signs == ()
 
 
 def test_marked_hemorrhages_without_malaria_raise_no_threshold():
-    record, scores = scored([0.99, 0, 0], False)
-    cases = [scored([0.1, 0, 0], False)] * 30
-    cases.append((replace(record, masks={"hemorrhage": Path("mask.png")}), scores))
-    assert fit_decision(load_model(), cases).thresholds["default"]["specific"]["hemorrhage"] == 0.1
+    marked = case([0.99, 0, 0], False)
+    marked = replace(marked, record=replace(marked.record, masks={"hemorrhage": Path("mask.png")}))
+    rule = fit_rule(BASE["specific"], [case([0.1, 0, 0], False)] * 30 + [marked], 0.05)
+    assert rule.thresholds["hemorrhage"] == pytest.approx(0.1, abs=1e-5)

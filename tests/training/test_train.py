@@ -11,8 +11,8 @@ from mrgpu.cli import main
 from mrgpu.core.samples import RETINA
 from mrgpu.model.store import load_model
 from mrgpu.retina.frame import read_view
+from mrgpu.screening.pipeline import Pipeline
 from mrgpu.simulation import Scene, add_blots
-from mrgpu.training import fit
 
 
 @pytest.fixture(scope="module")
@@ -36,12 +36,12 @@ def train(folder, name, *options, manifest="manifest.csv"):
 def test_training_learns_the_labelled_sign_and_keeps_the_others(folder, monkeypatch, capsys):
     assert train(folder, "model.npz", "--steps", "0") == 0
     base, model = load_model(), load_model(folder / "model.npz")
-    assert not model.tuned
+    assert len(model.segmenters) == len(base.segmenters)
     assert 2000 < len(model.reference.labels) < len(base.reference.labels)
     assert len(model.provenance.photographs) == len(base.provenance.photographs) + 2
     assert "2 with this sign marked" in model.provenance.trained_on["hemorrhage"]
     assert model.provenance.trained_on["whitening"] == base.provenance.trained_on["whitening"]
-    for name in ("whitening/units", "discoloration/units", "whitening/combiner"):
+    for name in ("whitening/units", "discoloration/units"):
         np.testing.assert_array_equal(model.linear[name].weights, base.linear[name].weights)
     finding = Screener(folder / "model.npz", "cpu", threads=1).analyze(folder / "2.jpg")
     assert 20 <= finding.hemorrhage_count <= 30
@@ -51,10 +51,10 @@ def test_training_learns_the_labelled_sign_and_keeps_the_others(folder, monkeypa
     assert train(folder, "model.npz") == 2
     assert "--overwrite" in capsys.readouterr().err
 
-    monkeypatch.setattr(fit, "read_retina", None)  # Everything must now come from the cache.
+    monkeypatch.setattr(Pipeline, "read", None)  # Everything must now come from the cache.
     assert train(folder, "again.npz", "--steps", "0") == 0
     again = load_model(folder / "again.npz")
-    assert (again.cutoffs, again.thresholds) == (model.cutoffs, model.thresholds)
+    assert (again.scorings, again.rules) == (model.scorings, model.rules)
 
 
 def test_fine_tuning_changes_only_the_heads_with_labels(folder):
@@ -83,4 +83,4 @@ def test_labels_on_lesions_alone_and_a_black_frame_refit_nothing(folder, caplog)
     assert train(folder, "partial.npz", "--steps", "0", manifest="partial.csv") == 0
     assert "black.png is left out" in caplog.text
     assert "hemorrhage is not refitted" in caplog.text
-    assert load_model(folder / "partial.npz").cutoffs == load_model().cutoffs
+    assert load_model(folder / "partial.npz").scorings == load_model().scorings

@@ -20,6 +20,13 @@ def predict_linear(backend: Backend, table: Array, weights: Array, bias: float =
     return out
 
 
+def project(backend: Backend, table: Array, center: Array, projection: Array) -> Array:
+    """float32 `(table - center) @ projection`."""
+    out = backend.empty((table.shape[0], projection.shape[1]), np.float32)
+    backend.run(_project, table.shape[0], table, center, projection, out)
+    return out
+
+
 def copy_columns(backend: Backend, table: Array, first: int, out: Array, column: int) -> None:
     """Copy `table[:, first:]` into `out`, from `column` on."""
     backend.run(_copy_columns, table.shape[0], table, first, out, column)
@@ -32,6 +39,18 @@ def _standardize_columns(
     for r in rows(start, stop):
         for c in lanes(table.shape[1]):
             out[r, c] = (table[r, c] - center[c]) / spread[c]
+
+
+@kernel
+def _project(
+    start: int, stop: int, table: Array, center: Array, projection: Array, out: Array
+) -> None:
+    for r in rows(start, stop):
+        for c in lanes(out.shape[1]):
+            total = f32(0)
+            for k in range(i32(table.shape[1])):
+                total += (table[r, k] - center[k]) * projection[k, c]
+            out[r, c] = total
 
 
 @kernel

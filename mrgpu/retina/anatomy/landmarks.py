@@ -1,167 +1,80 @@
-"""The optic disc, the fovea and the side of the eye. What is out of view is absent, not guessed."""
+"""Finding the optic disc and the fovea. What is out of view is absent, not guessed."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from mrgpu.retina.anatomy.peaks import peak_scale
+from mrgpu.model.parts import SHRINK
+from mrgpu.retina.anatomy.geometry import USUAL_DISC_DIAMETER, Landmarks, Point, fovea_doubt
+from mrgpu.retina.anatomy.local_landmarks import local_landmarks
 from mrgpu.retina.retina import Retina
-from mrgpu_kernels.pixels.resample import halve
-from mrgpu_kernels.runtime.language import Array
 
-Point = tuple[float, float]
-
-USUAL_DISC_DIAMETER = 165.0
-"""In working pixels."""
-USUAL_FOVEA_DISTANCE = 420.0
-"""Working pixels from the disc's center."""
-
-# Landmarks are sought in planes this much smaller than the working frame. Lengths below are theirs.
-_SHRINK = 4
-_RADII = np.geomspace(6, 46, 24)
-_WANDER = 18  # how far the disc's center may lie from its brightest part
-_LEAST_LOGIT = -10
-_MIN_DISC_EVIDENCE = 0.2
-_DENSE_VESSELS = 0.15  # share of the area
-_MIN_FOVEA_EVIDENCE = 0.008
-_MIN_LONE_FOVEA_EVIDENCE = 0.2  # where no disc bears it out
-
-
-@dataclass(frozen=True)
-class Landmarks:
-    """x, y centers in working pixels. Without a disc, `disc_diameter` is the usual one."""
-
-    disc: Point | None
-    disc_diameter: float
-    fovea: Point | None
-    laterality: Literal["left", "right"] | None
+_MIN_DISC_LIKELIHOOD = 0.5
+_MIN_FOVEA_LIKELIHOOD, _MIN_LONE_FOVEA_LIKELIHOOD = 0.12, 0.6  # with a disc in view, and without
+_RIM = np.ones((5, 5), np.uint8)  # A peak this near the field's edge is the flank of one beyond it.
 
 
 def find_landmarks(retina: Retina) -> Landmarks:
-    backend = retina.backend
-
-    def coarse(plane: Array) -> NDArray[np.float32]:
-        return backend.download(halve(backend, halve(backend, plane)))
-
-    field, green = coarse(retina.mask), coarse(retina.planes[1])
-    vessels = coarse(retina.probability("vessels"))
-    discs, foveas, blood = (
-        np.maximum(coarse(retina.logits(head)), _LEAST_LOGIT)
-        for head in ("disc", "fovea", "hemorrhage")
+    """From the context network, which sees the whole photograph, if the model has one."""
+    if "disc_area" not in retina.networks.segmenter_of:
+        return local_landmarks(retina)
+    inside = retina.thumbnail.inside
+    heads = ("disc_area", "fovea_area")
+    discs, foveas = (
+        inside * _likelihood(plane, retina.networks.stride(head), inside.shape)
+        for head, plane in zip(
+            heads, retina.backend.download_all(*map(retina.coarse_logits, heads)), strict=True
+        )
     )
-    disc, diameter = _find_disc(discs, vessels, green, field) or (None, USUAL_DISC_DIAMETER)
-    # A round, dark blot is the fovea's nearest likeness.
-    spots = _likelihood(foveas, field) * (1 - _likelihood(blood, field))
-    fovea = _find_fovea(spots, vessels, field, disc, diameter)
-    return Landmarks(disc, diameter, fovea, _laterality(disc, fovea))
+    core = cv2.erode(inside.astype(np.uint8), _RIM, borderValue=0) > 0
+    disc, diameter = _find_disc(discs, core) or (None, USUAL_DISC_DIAMETER)
+    return Landmarks(disc, diameter, _find_fovea(foveas, core, disc, diameter))
 
 
-def _blur(plane: NDArray[Any], sigma: float) -> NDArray[Any]:
-    return cv2.GaussianBlur(plane, (2 * round(2.5 * sigma) + 1,) * 2, sigma)
+def _likelihood(logits: NDArray[Any], stride: int, shape: tuple[int, ...]) -> NDArray[Any]:
+    """From 0 to 1, at the size of the thumbnail."""
+    factor = stride / SHRINK
+    larger = cv2.resize(logits, None, fx=factor, fy=factor, interpolation=cv2.INTER_CUBIC)
+    return np.asarray(0.5 + 0.5 * np.tanh(larger[: shape[0], : shape[1]] / 2))
 
 
-def _likelihood(logits: NDArray[Any], field: NDArray[Any]) -> NDArray[Any]:
-    return np.asarray(field / (1 + np.exp(-logits)))
+def _spot(likelihood: NDArray[Any], ranking: NDArray[Any]) -> tuple[NDArray[Any], float]:
+    """The mask of the spot where `ranking` peaks, down to half its height, and that height."""
+    x, y = cv2.minMaxLoc(cv2.GaussianBlur(ranking, (0, 0), 3), (ranking > 0.02).view(np.uint8))[3]
+    peak = float(likelihood[max(y - 2, 0) : y + 3, max(x - 2, 0) : x + 3].max(initial=0))
+    labels = cv2.connectedComponents((likelihood > peak / 2).view(np.uint8))[1]
+    return labels == labels[y, x], peak * bool(labels[y, x])
 
 
-def _to_working(point: Any) -> Point:
-    x, y = (np.asarray(point) + 0.5) * _SHRINK - 0.5
-    return float(x), float(y)
+def _in_view(center: Any, core: NDArray[Any]) -> Point | None:
+    x, y = (np.asarray(center) + 0.5) * SHRINK - 0.5
+    return (float(x), float(y)) if core[round(center[1]), round(center[0])] else None
 
 
-def _in_view(field: NDArray[Any], x: int, y: int, margin: int) -> bool:
-    """A peak against the field's edge is the flank of something beyond it, hence the margin."""
-    return (
-        min(x, y) >= 0 and np.count_nonzero(_window(field, x, y, margin)) == (2 * margin + 1) ** 2
-    )
-
-
-def _window(plane: NDArray[Any], x: int, y: int, reach: int) -> NDArray[Any]:
-    return plane[max(y - reach, 0) : y + reach + 1, max(x - reach, 0) : x + reach + 1]
-
-
-def _find_disc(
-    logits: NDArray[Any], vessels: NDArray[Any], green: NDArray[Any], field: NDArray[Any]
-) -> tuple[Point, float] | None:
-    """Sheen and exudates can mislead the network, but only the disc is also a bright spot where
-    vessels crowd. A swollen or dull disc is not bright, so brightness only ranks the candidates."""
-    evidence = _blur(_likelihood(logits, field), 6)
-    evidence *= np.minimum(_blur(vessels, 8) / _DENSE_VESSELS, 1)
-    brightness = np.clip((_blur(green, 5) - _blur(green, 20) + 10) / 50, 0.05, 1)
-    _, peak, _, place = cv2.minMaxLoc(evidence * brightness * (evidence >= _MIN_DISC_EVIDENCE))
-    if peak <= 0:
+def _find_disc(likelihood: NDArray[Any], core: NDArray[Any]) -> tuple[Point, float] | None:
+    spot, peak = _spot(likelihood, likelihood)
+    if peak < _MIN_DISC_LIKELIHOOD:
         return None
-    (x, y), radius = _fit_circle(logits, field, place)
-    return (_to_working((x, y)), 2 * _SHRINK * radius) if _in_view(field, x, y, 2) else None
-
-
-def _fit_circle(
-    logits: NDArray[Any], field: NDArray[Any], near: Sequence[int]
-) -> tuple[NDArray[np.intp], float]:
-    """The center and radius of the circle across which the logits most surely fall.
-
-    Their level shifts with the camera and the scale, but their fall stays at the disc's rim. The
-    flow across a circle is the sum of the divergence within it, which is one correlation.
-    """
-    reach = _WANDER + math.ceil(_RADII[-1])
-    padded = np.pad(logits, reach, "edge"), np.pad(field, reach)
-    logits, field = (_window(plane, near[0] + reach, near[1] + reach, reach) for plane in padded)
-    dy, dx = np.gradient(_blur(logits, 1.4))
-    weight = field / (np.hypot(dx, dy) + 0.7)  # Direction counts for more than steepness.
-    inflow = -np.gradient(weight * dx, axis=1) - np.gradient(weight * dy, axis=0)
-    scores, places = np.zeros(len(_RADII)), []
-    for index, radius in enumerate(_RADII):
-        steps = np.arange(-math.ceil(radius), math.ceil(radius) + 1)
-        inside = np.clip(radius + 0.5 - np.hypot(steps, steps[:, None]), 0, 1).astype(np.float32)
-        window = slice(reach - _WANDER + steps[0], reach + _WANDER + steps[-1] + 1)
-        flow = cv2.matchTemplate(inflow[window, window], inside, cv2.TM_CCORR)
-        _, most, _, place = cv2.minMaxLoc(flow)
-        scores[index] = most / radius**0.8  # Short of 1, so that the rim wins over the cup.
-        places.append(place)
-    center = np.add(near, places[int(scores.argmax())]) - _WANDER
-    return center, float(peak_scale(_RADII, scores))
+    points = np.argwhere(spot)[:, ::-1].astype(np.float32)
+    center: Any = points.mean(axis=0)
+    diameter = 2 * math.sqrt(len(points) / math.pi)
+    if (spot & ~core).any():  # The field's edge cuts it, and only its length is whole.
+        center, radius = cv2.minEnclosingCircle(points)
+        diameter = max(diameter, 2 * radius)
+    return (disc, SHRINK * diameter) if (disc := _in_view(center, core)) else None
 
 
 def _find_fovea(
-    likelihood: NDArray[Any],
-    vessels: NDArray[Any],
-    field: NDArray[Any],
-    disc: Point | None,
-    diameter: float,
+    likelihood: NDArray[Any], core: NDArray[Any], disc: Point | None, diameter: float
 ) -> Point | None:
-    """The likeliest spot in a clearing among the vessels, away from the field's dim rim, and at
-    about the right distance from the disc in any direction."""
-
-    def mean(plane: NDArray[Any], reach: int) -> NDArray[Any]:
-        return cv2.blur(plane, (2 * reach + 1,) * 2, borderType=cv2.BORDER_CONSTANT)
-
-    near, around = (mean(vessels, reach) / (mean(field, reach) + 1e-3) for reach in (20, 80))
-    doubt = 4 * near / (around + 1e-3)
-    if disc:
-        x, y = (_SHRINK * (np.arange(n, dtype=np.float32) + 0.5) for n in field.shape[::-1])
-        distance = np.hypot(x - disc[0], y[:, None] - disc[1]) + 1
-        # A large disc may be a matter of scale or of this eye alone, so it counts by half.
-        expected = USUAL_FOVEA_DISTANCE * (diameter / USUAL_DISC_DIAMETER) ** 0.5
-        miss = np.square(np.log(distance / expected) / 0.2)
-        doubt += 0.5 * miss + np.square(miss) / 32
-    likelihood = _blur(likelihood, 4)
-    evidence = likelihood * np.exp(-np.minimum(doubt, 30)) * mean(field, 30) ** 3
-    _, peak, _, place = cv2.minMaxLoc(evidence)
-    if peak < (_MIN_FOVEA_EVIDENCE if disc else _MIN_LONE_FOVEA_EVIDENCE):
+    ranking = likelihood
+    if disc:  # The network knows the geometry, so this only chooses among its spots.
+        doubt = fovea_doubt(likelihood.shape, SHRINK, disc, diameter)
+        ranking = likelihood * np.exp(-np.minimum(doubt / 8, 2))
+    spot, peak = _spot(likelihood, ranking)
+    if peak < (_MIN_FOVEA_LIKELIHOOD if disc else _MIN_LONE_FOVEA_LIKELIHOOD):
         return None
-    # Geometry chooses among the spots, but must not pull the center off the chosen one.
-    spot = cv2.circle(np.zeros(field.shape, np.uint8), place, 12, 1, cv2.FILLED)
-    column, row = cv2.minMaxLoc(likelihood, spot)[3]
-    return _to_working((column, row)) if _in_view(field, column, row, 6) else None
-
-
-def _laterality(disc: Point | None, fovea: Point | None) -> Literal["left", "right"] | None:
-    """The disc is nasal to the fovea. A photograph turned on its side does not tell."""
-    if disc is None or fovea is None or abs(disc[0] - fovea[0]) < abs(disc[1] - fovea[1]):
-        return None
-    return "right" if disc[0] > fovea[0] else "left"
+    return _in_view(np.average(np.argwhere(spot)[:, ::-1], 0, likelihood[spot] ** 2), core)

@@ -5,10 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mrgpu.model.architecture import HEADS_OF_SIGN
 from mrgpu.retina.anatomy.peaks import peak_scale
 from mrgpu.retina.anatomy.segments import find_segments
-from mrgpu.retina.light import BACKGROUND
 from mrgpu.retina.retina import Retina
 from mrgpu_kernels.filters.gaussian import wide_blur
 from mrgpu_kernels.filters.ridges import ridges
@@ -29,7 +27,7 @@ from mrgpu_kernels.runtime.language import Array
 _LEAN = 0.3
 _WIDTHS = np.sqrt(2) ** np.arange(8)
 _SIGMAS = (2, 4)
-_BACKGROUND_A = 22.2  # Lab a of `BACKGROUND`
+_BACKGROUND_A = 22.2  # Lab a of plain retina after normalization
 _STRENGTH = 4  # green's plus a's, at which a line is as likely a vessel as not
 _PALE_WEIGHT = 0.85  # Nerve fibers and reflex make faint pale lines in healthy eyes.
 _SLOPE_COST = 0.3
@@ -38,13 +36,8 @@ _NEARBY = 12
 
 def vessel_map(retina: Retina) -> Array:
     """A float32 working plane from 0 to 1, from the network's three vessel heads."""
-    logits = maximum(retina.backend, retina.logits("vessels"), retina.shared(discolored_logits))
+    logits = retina.greatest_logits(("vessels", "orange_vessel", "white_vessel"))
     return logistic(retina.backend, weighted_sum(retina.backend, [logits], [1], _LEAN), retina.mask)
-
-
-def discolored_logits(retina: Retina) -> Array:
-    """The network's evidence for a vessel that is orange or white."""
-    return maximum(retina.backend, *map(retina.logits, HEADS_OF_SIGN["discoloration"]))
 
 
 def ridge_map(retina: Retina) -> Array:
@@ -82,7 +75,7 @@ def measure_widths(retina: Retina) -> tuple[NDArray[Any], NDArray[Any], NDArray[
 
 
 def _green(retina: Retina) -> Array:
-    return standardize(retina.backend, retina.planes[1:2], [float(BACKGROUND[1])], 1)[0]
+    return standardize(retina.backend, retina.planes[1:2], [float(retina.background[1])], 1)[0]
 
 
 def lab_a(retina: Retina) -> Array:

@@ -7,25 +7,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mrgpu.retina.anatomy.segments import find_segments
-from mrgpu.retina.anatomy.vessels import discolored_logits, ridge_map
-from mrgpu.retina.light import BACKGROUND
+from mrgpu.retina.anatomy.vessels import ridge_map
 from mrgpu.retina.retina import Retina
 from mrgpu.signs.blobs import Blobs, find_blobs, measure_blobs
-from mrgpu.signs.detector import DEFAULT_STAGE, Detector, Units
+from mrgpu.signs.detector import DEFAULT_STAGE, LesionDetector, Stage, Units, network_stages
 from mrgpu.signs.discoloration.features import segment_features
+from mrgpu.signs.scoring import lengths
 from mrgpu_kernels.measure.regions import paint
-from mrgpu_kernels.measure.shapes import HEIGHT, WIDTH
 from mrgpu_kernels.measure.tables import predict_linear
 from mrgpu_kernels.morphology.labelling import label
-from mrgpu_kernels.pixels.arithmetic import logistic, standardize, weighted_sum
+from mrgpu_kernels.pixels.arithmetic import standardize, weighted_sum
 from mrgpu_kernels.runtime.language import Array
 
 MIN_LENGTH = 16
 """Working pixels, a tenth of a disc diameter. Anything shorter cannot be told from a speck."""
 
-_HALF_COUNT = 10  # segments
-_FULL_WEIGHT_LENGTH = 80
-WHITE_BLUE = 1.2 * BACKGROUND[2]
+WHITE_BLUE = 1.2
+"""Times the background's blue. Blood, however pale, takes blue away; an empty vessel adds it."""
 
 
 def units(retina: Retina) -> Units:
@@ -36,53 +34,41 @@ def units(retina: Retina) -> Units:
     return Units(segments.labels, segments.regions, segment_features(retina, segments))
 
 
-class DiscolorationDetector(Detector):
+class DiscolorationDetector(LesionDetector):
     """A lesion is one segment at the "pls" stage, and an unbroken stretch of vessel otherwise."""
 
     sign = "discoloration"
-    stages = ("pls", "network", DEFAULT_STAGE)
     stage_of_method: ClassVar = {"2017": "pls", "default": DEFAULT_STAGE}
     units = staticmethod(units)
     min_area = MIN_LENGTH
 
-    def evidence(self, retina: Retina) -> list[Array]:
-        return [retina.shared(discolored_logits), self.map(retina, "pls")]
-
-    def _map(self, retina: Retina, stage: str) -> Array:
+    def _stretches(self, retina: Retina, plane: Array, cutoff: float) -> Blobs:
         backend = self.backend
-        if stage == "network":
-            return logistic(backend, retina.shared(discolored_logits), retina.mask)
+        if not len(blobs := _long_enough(find_blobs(backend, plane, cutoff))):
+            return blobs
+        white, orange = (retina.logits(head) for head in ("white_vessel", "orange_vessel"))
+        return _colored(blobs, blobs.means(backend, white) > blobs.means(backend, orange))
+
+    def _pls_map(self, retina: Retina) -> Array:
+        backend = self.backend
         segments, pls = retina.shared(units), self.model.linear[f"{self.sign}/units"]
         scores = predict_linear(backend, segments.features, backend.upload(pls.weights), pls.bias)
         return paint(backend, segments.labels, scores)
 
-    def _blobs(self, retina: Retina, stage: str, plane: Array, cutoff: float) -> Blobs:
+    def _segments(self, retina: Retina, plane: Array, cutoff: float) -> Blobs:
         backend = self.backend
-        if stage == "pls":
-            blobs = measure_blobs(backend, plane, *label(backend, retina.shared(units).labels))
-            blobs = blobs.keep(blobs.scores >= cutoff)
-        else:
-            blobs = find_blobs(backend, plane, cutoff)
-        blobs = blobs.keep(_lengths(blobs) >= MIN_LENGTH)
-        if not len(blobs):
+        blobs = measure_blobs(backend, plane, *label(backend, retina.shared(units).labels))
+        if not len(blobs := _long_enough(blobs.keep(blobs.scores >= cutoff))):
             return blobs
-        return replace(blobs, traits=np.where(self._white(retina, stage, blobs), "white", "orange"))
+        blue = standardize(backend, retina.planes[2:], [0], 1)[0]
+        return _colored(blobs, blobs.means(backend, blue) > WHITE_BLUE * retina.background[2])
 
-    def _odds(self, retina: Retina, stage: str, blobs: Blobs) -> NDArray[np.float64]:
-        if stage == "pls":
-            return np.full(len(blobs), 1 / _HALF_COUNT)
-        # False pieces are short, so several count for less than one stretch of their total length.
-        weights = np.minimum(_lengths(blobs) / _FULL_WEIGHT_LENGTH, 1)
-        return weights * blobs.odds(half=1500, score_power=4)
-
-    def _white(self, retina: Retina, stage: str, blobs: Blobs) -> NDArray[np.bool_]:
-        backend = self.backend
-        if stage == "pls":  # Blood, however pale, takes blue away; an empty vessel adds it.
-            blue = standardize(backend, retina.planes[2:], [0], 1)[0]
-            return np.asarray(blobs.means(backend, blue) > WHITE_BLUE)
-        white, orange = (retina.logits(head) for head in ("white_vessel", "orange_vessel"))
-        return blobs.means(backend, white) > blobs.means(backend, orange)
+    stages: ClassVar = {"pls": Stage(_pls_map, _segments), **network_stages(_stretches)}
 
 
-def _lengths(blobs: Blobs) -> NDArray[np.float64]:
-    return np.hypot(blobs.shapes[:, WIDTH], blobs.shapes[:, HEIGHT], dtype=np.float64)
+def _long_enough(blobs: Blobs) -> Blobs:
+    return blobs.keep(lengths(blobs) >= MIN_LENGTH)
+
+
+def _colored(blobs: Blobs, is_white: NDArray[np.bool_]) -> Blobs:
+    return replace(blobs, traits=np.where(is_white, "white", "orange"))

@@ -7,7 +7,8 @@ for each of `CHANNELS`, then for the gradients of red, green and Lab a.
 import numpy as np
 from numpy.typing import NDArray
 
-from mrgpu.retina.anatomy.landmarks import Landmarks, find_landmarks
+from mrgpu.retina.anatomy.geometry import Landmarks
+from mrgpu.retina.anatomy.landmarks import find_landmarks
 from mrgpu.retina.anatomy.segments import Segments
 from mrgpu.retina.anatomy.vessels import lab_a
 from mrgpu.retina.retina import Retina

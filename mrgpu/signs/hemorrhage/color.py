@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from mrgpu.retina.light import BACKGROUND
 from mrgpu.retina.retina import Retina
 from mrgpu.retina.splats.segment import find_splats
 from mrgpu_kernels.measure.regions import paint, write_means
@@ -22,7 +21,7 @@ _SURE_LEVEL = 2.5 * _PLAIN_LEVEL
 def redness_map(retina: Retina) -> Array:
     """For each splat, from 0 at the product of plain retina to 1 at that of fresh blood."""
     backend = retina.backend
-    plain = _product(backend, backend.upload(BACKGROUND.astype(np.uint8).reshape(3, 1, 1)))
+    plain = _product(backend, backend.upload(retina.background.astype(np.uint8).reshape(3, 1, 1)))
     gain = _PLAIN_LEVEL / backend.download(plain).item()
     redness = weighted_sum(backend, [_product(backend, retina.planes)], [gain])
     splats = find_splats(backend, redness, retina.mask, _PLAIN_LEVEL, dark=False)

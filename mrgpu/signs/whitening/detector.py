@@ -6,19 +6,17 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from mrgpu.model.architecture import HEADS_OF_SIGN
 from mrgpu.retina.anatomy.landmarks import find_landmarks
-from mrgpu.retina.light import BACKGROUND
 from mrgpu.retina.retina import Retina
 from mrgpu.retina.splats.segment import find_splats
 from mrgpu.signs.blobs import Blobs, find_blobs, region_means
-from mrgpu.signs.detector import DEFAULT_STAGE, Detector, Units
+from mrgpu.signs.detector import DEFAULT_STAGE, LesionDetector, Stage, Units, network_stages
 from mrgpu.signs.whitening.features import CHANNELS, whitening_features
 from mrgpu.signs.whitening.reflex import minimize_reflex
 from mrgpu_kernels.measure.regions import paint
 from mrgpu_kernels.measure.shapes import AREA, ECCENTRICITY, EXTENT, HEIGHT, SOLIDITY, WIDTH
 from mrgpu_kernels.measure.tables import predict_linear
-from mrgpu_kernels.pixels.arithmetic import Ramp, logistic, maximum, multiply, weighted_sum
+from mrgpu_kernels.pixels.arithmetic import Ramp, multiply, weighted_sum
 from mrgpu_kernels.pixels.color_spaces import convert
 from mrgpu_kernels.runtime.language import Array
 
@@ -29,7 +27,6 @@ _STREAK_BREADTH = 14  # working pixels, about a large vessel's
 _STREAK_ECCENTRICITY, _STREAK_SOLIDITY, _STREAK_EXTENT = 0.97, 0.55, 0.25
 _DISC_MARGIN = 1.15  # takes in the pale ring around many a disc
 _RIM_RAMP = (0.6, 0.85)  # the share of field around a pixel, about 3 and 12 pixels from the rim
-_LOOKALIKES = ("exudate", "hemorrhage", "white_center")
 
 
 def units(retina: Retina) -> Units:
@@ -37,8 +34,10 @@ def units(retina: Retina) -> Units:
     backend = retina.backend
     planes = minimize_reflex(backend, retina.planes)
     green = weighted_sum(backend, [planes[1]], [1])
-    splats = find_splats(backend, green, retina.mask, float(BACKGROUND[1]), dark=False)
-    features = whitening_features(backend, convert(backend, planes, CHANNELS), splats)
+    splats = find_splats(backend, green, retina.mask, float(retina.background[1]), dark=False)
+    features = whitening_features(
+        backend, convert(backend, planes, CHANNELS), splats, retina.networks.light
+    )
     return Units(splats.labels, splats.regions, features)
 
 
@@ -56,9 +55,8 @@ def has_whitening_shape(shapes: NDArray[np.float32]) -> NDArray[np.bool_]:
     return np.asarray((shapes[:, AREA] >= MIN_AREA) & ~streak)
 
 
-class WhiteningDetector(Detector):
+class WhiteningDetector(LesionDetector):
     sign = "whitening"
-    stages = ("pls", "network", DEFAULT_STAGE)
     stage_of_method: ClassVar = {"2017": "pls", "default": DEFAULT_STAGE}
     units = staticmethod(units)
     min_area = MIN_AREA
@@ -75,43 +73,30 @@ class WhiteningDetector(Detector):
         found = found[found > 0]
         return np.array([found.max(initial=0), found.sum(), np.log(found).sum()])
 
-    def evidence(self, retina: Retina) -> list[Array]:
-        return [retina.shared(_logits), self.map(retina, "pls")]
-
     def _probabilities(self, retina: Retina) -> Array:
         pls = self.model.linear["whitening/units"]
         weights = self.backend.upload(pls.weights)
         return predict_linear(self.backend, retina.shared(units).features, weights, pls.bias)
 
-    def _map(self, retina: Retina, stage: str) -> Array:
-        if stage == "network":
-            return logistic(self.backend, retina.shared(_logits), retina.mask)
+    def _pls_map(self, retina: Retina) -> Array:
         splats = retina.shared(units).labels
         plane = paint(self.backend, splats, retina.shared(self._probabilities))
         return multiply(self.backend, [Ramp(plane), *retina.shared(_off_disc_and_rim)])
 
-    def vetoes(self, retina: Retina) -> list[Ramp]:
-        others = [Ramp(retina.probability(head), 1, 0) for head in _LOOKALIKES]
-        return [*others, *retina.shared(_off_disc_and_rim)]
-
-    def _blobs(self, retina: Retina, stage: str, plane: Array, cutoff: float) -> Blobs:
-        blobs = find_blobs(self.backend, plane, cutoff)
-        return blobs.keep(has_whitening_shape(blobs.shapes))
-
-    def _odds(self, retina: Retina, stage: str, blobs: Blobs) -> NDArray[np.float64]:
-        if stage == "pls":  # Its score rests on the sum of the splats' probabilities.
-            return blobs.odds(half=1)
-        return blobs.odds(half=100, area_power=0.75, score_power=8)
-
-    def _score(self, retina: Retina, stage: str, blobs: Blobs, odds: float) -> float:
-        if stage != "pls" or not len(blobs):
-            return super()._score(retina, stage, blobs, odds)
+    def _pls_score(self, retina: Retina, blobs: Blobs) -> float:
+        if not len(blobs):
+            return 0
         pls = self.model.linear["whitening/image"]
         return float(np.clip(self.image_features(retina, blobs) @ pls.weights + pls.bias, 0, 1))
 
+    def vetoes(self, retina: Retina) -> list[Ramp]:
+        return [*super().vetoes(retina), *retina.shared(_off_disc_and_rim)]
 
-def _logits(retina: Retina) -> Array:
-    return maximum(retina.backend, *map(retina.logits, HEADS_OF_SIGN["whitening"]))
+    def _lesions(self, retina: Retina, plane: Array, cutoff: float) -> Blobs:
+        blobs = find_blobs(self.backend, plane, cutoff)
+        return blobs.keep(has_whitening_shape(blobs.shapes))
+
+    stages: ClassVar = {"pls": Stage(_pls_map, _lesions, _pls_score), **network_stages(_lesions)}
 
 
 def _off_disc_and_rim(retina: Retina) -> list[Ramp]:

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from mrgpu.retina.light import BACKGROUND
+from mrgpu.model.parts import Light
 from mrgpu.retina.splats.segment import Splats
 from mrgpu_kernels.measure.cooccurrence import TEXTURES, write_textures
 from mrgpu_kernels.measure.shapes import ECCENTRICITY, measure_shapes
@@ -24,14 +24,14 @@ FEATURE_COUNT = len(CHANNELS) * PER_CHANNEL + 3
 _SPAN = (-24, 72)
 
 
-def whitening_features(backend: Backend, channels: Array, splats: Splats) -> Array:
+def whitening_features(backend: Backend, channels: Array, splats: Splats, light: Light) -> Array:
     """float32 (splats, 131) from the planes of `CHANNELS`.
 
     Each channel has 22 co-occurrence features and then 10 statistics. The last three columns are
     the splat's eccentricity, its solidity, and the share of its bounding box that it fills.
     """
     features = backend.empty((splats.count, FEATURE_COUNT), np.float32)
-    for index, (dark, bright) in enumerate(_limits(backend)):
+    for index, (dark, bright) in enumerate(_limits(backend, light)):
         plane, column, gain = channels[index], index * PER_CHANNEL, 255 / (bright - dark)
         levels = to_bytes(backend, plane, gain, -gain * dark)
         write_textures(backend, splats.labels, splats.regions, levels, features, column)
@@ -42,7 +42,7 @@ def whitening_features(backend: Backend, channels: Array, splats: Splats) -> Arr
 
 
 @lru_cache(maxsize=8)
-def _limits(backend: Backend) -> list[list[float]]:
-    colors = backend.upload(np.add.outer(BACKGROUND, _SPAN).astype(np.uint8))
+def _limits(backend: Backend, light: Light) -> list[list[float]]:
+    colors = backend.upload(np.add.outer(light.background, _SPAN).astype(np.uint8))
     limits: list[list[float]] = backend.download(convert(backend, colors, CHANNELS)).tolist()
     return limits

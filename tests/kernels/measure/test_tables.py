@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.preprocessing import StandardScaler
 
-from mrgpu_kernels.measure.tables import copy_columns, predict_linear, standardize_columns
+from mrgpu_kernels.measure.tables import copy_columns, predict_linear, project, standardize_columns
 
 
 def test_standardize_columns_is_scikit_learns_scaler(backend):
@@ -29,3 +29,10 @@ def test_copies_the_last_columns_and_touches_no_others(backend):
     out = backend.zeros((5, 6), np.float32)
     copy_columns(backend, backend.upload(table), 5, out, 2)
     np.testing.assert_array_equal(backend.download(out), np.pad(table[:, 5:], ((0, 0), (2, 1))))
+
+
+def test_project(backend):
+    rng = np.random.default_rng(0)
+    table, center, matrix = (rng.standard_normal(s, np.float32) for s in ((7, 40), 40, (40, 9)))
+    found = project(backend, *map(backend.upload, (table, center, matrix)))
+    np.testing.assert_allclose(backend.download(found), (table - center) @ matrix, atol=1e-4)

@@ -6,7 +6,8 @@ import pytest
 
 from mrgpu.core.samples import RETINA
 from mrgpu.datasets.public import public_records
-from mrgpu.retina.anatomy.landmarks import USUAL_DISC_DIAMETER, Landmarks, find_landmarks
+from mrgpu.retina.anatomy.geometry import USUAL_DISC_DIAMETER, Landmarks
+from mrgpu.retina.anatomy.landmarks import find_landmarks
 from mrgpu_kernels.runtime.cpu import CpuBackend
 from tests.retina.drawn import RED, WHITE, circle, drawn_retina
 

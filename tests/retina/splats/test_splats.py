@@ -8,7 +8,7 @@ from skimage.segmentation import find_boundaries
 
 from mrgpu.core.samples import RETINA
 from mrgpu.retina.splats.features import SIGMAS
-from mrgpu.signs.detector import unit_cover
+from mrgpu.signs.detector import unit_shares
 from mrgpu.signs.hemorrhage.detector import grey_splats, units
 
 
@@ -48,4 +48,4 @@ def test_cover_is_the_share_of_each_splat(retina):
     found, cover = retina.shared(units), np.zeros_like(retina.view.mask)
     cover[300:600, 400:900] = 255
     expected = ndimage.mean(cover > 0, found.labels, np.arange(1, len(found.features) + 1))
-    np.testing.assert_allclose(unit_cover(retina.backend, found, cover), expected, atol=1e-3)
+    np.testing.assert_allclose(unit_shares(retina.backend, found, cover), expected, atol=1e-3)

@@ -5,7 +5,7 @@ import numpy as np
 from scipy import ndimage, stats
 from skimage import color
 
-from mrgpu.retina.anatomy.landmarks import Landmarks
+from mrgpu.retina.anatomy.geometry import Landmarks
 from mrgpu.retina.anatomy.segments import find_segments
 from mrgpu.signs.discoloration.features import FEATURES, normal_vessels, segment_features
 from tests.retina.drawn import RED, WHITE, band, circle, drawn_retina

@@ -1,21 +1,19 @@
 """The detector on drawn retinas, with a network that says what the test tells it to."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from scipy import ndimage
 from skimage import draw
 
-from mrgpu.model.architecture import HEADS
 from mrgpu.model.parts import Linear
 from mrgpu.retina.frame import Frame, View
-from mrgpu.retina.retina import Retina
 from mrgpu.signs.blobs import find_blobs, region_means
 from mrgpu.signs.whitening.detector import WhiteningDetector, has_whitening_shape, units
 from mrgpu.training.linear import fit_pls
-from mrgpu_kernels.measure.shapes import X, Y
+from mrgpu.training.scores import score_of
+from mrgpu_kernels.measure.shapes import AREA, X, Y
 from mrgpu_kernels.runtime.cpu import CpuBackend
+from tests.retina.drawn import detector_with, format_1, with_logits
 
 SIDE = 512
 NOTHING = np.zeros((SIDE, SIDE), bool)
@@ -42,9 +40,9 @@ def drawn(backend, pale=NOTHING, seed=0, **heads):
     pixels = (170, 90, 45) + light[..., None] + rng.normal(0, 1, (SIDE, SIDE, 3))
     frame = Frame((SIDE, SIDE), (0, 0, SIDE, SIDE), (SIDE, SIDE))
     view = View((pixels * FIELD[..., None]).astype(np.uint8), FIELD.astype(np.uint8), frame)
-    masks = [heads.get(head, NOTHING)[::2, ::2] for head in HEADS + HEADS[-1:] * 3]
-    logits = backend.upload(np.where(masks, 16, -16).astype(np.float32))
-    return Retina(backend, view, lambda _: logits)
+    names = [*format_1().segmenters[0].heads, *["vessels"] * 3]
+    masks = [heads.get(head, NOTHING)[::2, ::2] for head in names]
+    return with_logits(backend, view, np.where(masks, 16, -16).astype(np.float32))
 
 
 @pytest.fixture(scope="module")
@@ -61,10 +59,9 @@ def detector(backend):
     linear = {
         "whitening/units": fit_pls(backend.download(splats.features), 1.0 * (cover > 0.5), 4),
         "whitening/image": Linear(np.array([0.3, 0.002, 0.001], np.float32), 0.1),
-        "whitening/combiner": Linear(np.array([0.5, 2], np.float32), -1),
     }
-    cutoffs = {f"whitening/{stage}": 0.5 for stage in WhiteningDetector.stages}
-    return WhiteningDetector(backend, SimpleNamespace(linear=linear, cutoffs=cutoffs))
+    combiner = Linear(np.array([0.5, 2], np.float32), -1)
+    return detector_with(WhiteningDetector, backend, linear, combiner)
 
 
 def centers(detection):
@@ -148,7 +145,8 @@ def test_one_clear_patch_outscores_many_faint_ones_of_more_area(backend, detecto
     def score(mask, likelihood):
         plane = backend.upload((likelihood * mask).astype(np.float32))
         blobs = find_blobs(backend, plane, 0.2)
-        return detector._score(None, "default", blobs, detector._odds(None, "default", blobs).sum())
+        measures = {"area": blobs.shapes[:, AREA], "likelihood": blobs.scores}
+        return score_of(detector.model.scorings["whitening/default"], measures)
 
     many = spots(*((x, y, 15) for x in range(100, 450, 70) for y in (100, 200, 300, 400)))
     assert 0 < score(many, 0.35) < score(spots((99, 99, 20)), 0.9) < score(many, 0.9) < 1

@@ -2,19 +2,21 @@ import numpy as np
 from scipy import ndimage, stats
 from skimage import color, measure
 
-from mrgpu.retina.light import BACKGROUND
+from mrgpu.model.architecture import LIGHT
 from mrgpu.retina.splats.segment import Splats
 from mrgpu.signs.whitening.features import CHANNELS, PER_CHANNEL, whitening_features
 from mrgpu_kernels.measure.cooccurrence import CONTRAST, SUM_AVERAGE, TEXTURES
 from mrgpu_kernels.measure.regions import group
 from mrgpu_kernels.pixels.color_spaces import convert
 
+BACKGROUND = np.array(LIGHT.background, np.float32)
+
 
 def described(backend, planes, labels):
     labels, count = backend.upload(labels.astype(np.int32)), labels.max()
     channels = convert(backend, backend.upload(planes.astype(np.uint8)), CHANNELS)
     splats = Splats(labels, group(backend, labels, int(count)))
-    return backend.download(whitening_features(backend, channels, splats))
+    return backend.download(whitening_features(backend, channels, splats, LIGHT))
 
 
 def test_statistics_and_shapes_agree_with_scipy_and_scikit_image(backend):

@@ -3,10 +3,12 @@ import pytest
 from scipy import ndimage
 from skimage import color
 
-from mrgpu.retina.light import BACKGROUND
+from mrgpu.model.architecture import LIGHT
 from mrgpu.signs.whitening.reflex import channel_product, minimize_reflex
 
 Y, X = np.mgrid[:256, :320]
+
+BACKGROUND = np.array(LIGHT.background, np.float32)
 
 
 def added_green(backend, light):

@@ -4,8 +4,9 @@ from PIL import Image
 
 from mrgpu.core.samples import RETINA
 from mrgpu.datasets.records import Record
+from mrgpu.model.architecture import LIGHT
 from mrgpu.retina.frame import read_view
-from mrgpu.training.sheets import make_sheet
+from mrgpu.training.examples import make_example
 from mrgpu.training.workbench import Options, Workbench
 
 
@@ -26,14 +27,16 @@ def test_no_whitening_head_learns_the_others_lesion_as_healthy(tmp_path, more, s
         RETINA, "", "", {"whitening": tmp_path / "mask.png", **more}, simulated=simulated
     )
     labels = (
-        make_sheet(Workbench(Options(tmp_path, device="cpu")), record, lambda: view).open().labels
+        make_example(Workbench(Options(tmp_path, device="cpu")), LIGHT, record, lambda: view)
+        .open()
+        .labels
     )
 
     def taught(label, point):
-        x, y = view.frame.to_working(np.array(point)).astype(int)
+        x, y = view.frame.to_working(np.array(point)).astype(int) // 2
         if label.known is not None and not label.known[y, x]:
             return "unknown"
-        return "marked" if label.cover is not None and label.cover[y, x] else "healthy"
+        return "marked" if label.mask is not None and label.mask[y, x] else "healthy"
 
     heads = [labels["whitening"], labels["patchy_whitening"]]
     assert [taught(label, (700, 700)) for label in heads] == expected

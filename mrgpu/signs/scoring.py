@@ -1,0 +1,51 @@
+"""How much each lesion adds to its sign's score."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mrgpu.model.parts import Scoring
+from mrgpu.retina.retina import Retina
+from mrgpu.signs.blobs import Blobs
+from mrgpu_kernels.measure.shapes import AREA, HEIGHT, WIDTH
+from mrgpu_kernels.runtime.language import Array
+
+_LEAST_VOTE = 0.05  # The vote weighs a lesion, and never erases it.
+
+
+def lengths(blobs: Blobs) -> NDArray[np.float64]:
+    """The diagonal of each blob's bounding box, in working pixels."""
+    return np.hypot(blobs.shapes[:, WIDTH], blobs.shapes[:, HEIGHT], dtype=np.float64)
+
+
+def measure(
+    retina: Retina, blobs: Blobs, names: Iterable[str], vote: Callable[[], Array]
+) -> dict[str, NDArray[np.float64]]:
+    """The named ones of `model.parts.MEASURES` for each blob. `vote` makes the vote's map."""
+    backend = retina.backend
+    makers: dict[str, Callable[[], NDArray[Any]]] = {
+        "area": lambda: blobs.shapes[:, AREA],
+        "likelihood": lambda: blobs.scores,
+        "length": lambda: lengths(blobs),
+        "off_vessels": lambda: 1 - blobs.means(backend, retina.probability("vessels")),
+        "vote": lambda: _LEAST_VOTE + blobs.means(backend, vote()),
+    }
+    return {name: np.asarray(makers[name]() if len(blobs) else [], np.float64) for name in names}
+
+
+def odds_of_lesions(
+    scoring: Scoring, measures: Mapping[str, NDArray[np.float64]], count: int
+) -> NDArray[np.float64]:
+    """The odds of each of `count` lesions."""
+    odds = np.full(count, 1 / scoring.half)
+    for name, power in scoring.powers.items():
+        # False pieces of vessel are short, so length counts only up to that of a sure stretch.
+        values = (
+            np.minimum(measures[name] / scoring.full_length, 1)
+            if name == "length"
+            else measures[name]
+        )
+        odds *= np.maximum(values, 0) ** power
+    return odds
