@@ -1,4 +1,4 @@
-"""The reference of the default vote: labelled splats, with the network's features pooled in each."""
+"""The reference of the default vote: labelled splats, with their pooled network features."""
 
 from collections.abc import Sequence
 from typing import Any
