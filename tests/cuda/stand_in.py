@@ -151,7 +151,6 @@ class Gpu:
         self.zeros = like(cupy.zeros)(self.library("fills", np.zeros))
         self.cumsum = like(cupy.cumsum)(self.library("library_calls", np.cumsum))
         self.dot = like(cupy.dot)(self.library("library_calls", np.dot))
-        self.argsort = like(cupy.argsort)(self._argsort)
 
     @like(cupy.cuda.MemoryPool.set_limit)
     def set_limit(self, size):
@@ -189,11 +188,6 @@ class Gpu:
         self.counts.update(uploads=1, bytes_up=array.nbytes)
         if blocking:
             CURRENT.stream.synchronize()
-        return result
-
-    def _argsort(self, array):
-        result = self.library("library_calls", np.argsort)(array)
-        CURRENT.stream.synchronize()
         return result
 
 

@@ -29,8 +29,9 @@ def lane_count() -> int:
 @helper
 def own_part(count: int) -> tuple[int, int]:
     """The first and the end of this lane's unbroken share of 0 to `count`. It may be empty."""
-    size = i32((count + lane_count() - 1) // lane_count())
-    return i32(min(lane() * size, count)), i32(min((lane() + 1) * size, count))
+    end = i32(count)
+    size = i32((end + lane_count() - 1) // lane_count())
+    return i32(min(lane() * size, end)), i32(min((lane() + 1) * size, end))
 
 
 @helper
