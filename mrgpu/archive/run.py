@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mrgpu.archive.intake import take_in
-from mrgpu.archive.ledger import Ledger, findings, has_ledger, open_ledger
+from mrgpu.archive.ledger import Ledger, findings, has_ledger, open_ledger, read_ledger
 from mrgpu.archive.ledger.findings import Outcome
 from mrgpu.archive.ledger.photographs import Photographs
 from mrgpu.archive.listing import Listing
@@ -64,11 +64,16 @@ def screen_archive(
     key_file: Path | None = None,
     inverted: bool | None = None,
     visit_order: tuple[str, ...] | None = None,
+    decisions_from: Path | None = None,
 ) -> Summary:
     """Start or resume the run in `out`. `threads` are this machine's, for drawing the report.
 
-    `inverted` and `visit_order` stay as they were last given, if they are None.
+    `inverted` and `visit_order` stay as they were last given, if they are None. `decisions_from` is
+    the folder of an earlier run, whose graders' decisions this one takes over.
     """
+    if decisions_from:
+        with read_ledger(decisions_from, unfinished_ok=True):  # Refuse it before the slow work.
+            pass
     if listing.kept_columns:
         _check_kept(listing.kept_columns)
     if not has_ledger(out) and out.is_dir() and any(out.iterdir()):
@@ -95,7 +100,10 @@ def screen_archive(
         # Only now, so that their libraries take no memory while the workers need it most.
         from mrgpu.archive.publish import publish_if_behind
         from mrgpu.report.site import INDEX
+        from mrgpu.review.carry import carry_decisions
 
+        if decisions_from:
+            remarks.append(carry_decisions(decisions_from, out))
         published = publish_if_behind(ledger, wanted, threads, pool)
         counts = photographs.counts()
         kept = ledger.counts().total() - counts.total()

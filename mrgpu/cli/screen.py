@@ -62,6 +62,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="the secret that turns DICOM patient IDs into pseudonyms; default: this user's own",
     )
     parser.add_argument(
+        "--decisions-from",
+        type=Path,
+        metavar="DIR",
+        help="take over the graders' decisions from this earlier run of the photographs",
+    )
+    parser.add_argument(
         "--maps", action="store_true", help="also write likelihood maps, overlays and splats"
     )
     parser.add_argument("--parquet", action="store_true", help="also write the tables as Parquet")
@@ -108,6 +114,7 @@ def run(arguments: argparse.Namespace) -> int:
                 threads,
                 parquet=arguments.parquet,
                 key_file=arguments.key_file,
+                decisions_from=arguments.decisions_from,
                 inverted=arguments.inverted,
                 visit_order=arguments.visit_order and parse_order(arguments.visit_order),
             )
