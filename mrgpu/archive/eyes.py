@@ -36,8 +36,8 @@ def grade(group: Group, layout: Layout | None, record: RunRecord) -> Eye:
     if needs_layout(group):
         layout = layout or _apart(group.distinct)
     eye = assess_eye(group.distinct, layout, record.rule)
-    for number in range(len(group.distinct), len(group.entries)):
-        eye = _with_copy(eye, group.entries, number)
+    for number, source in enumerate(group.originals, len(group.distinct)):
+        eye = _with_copy(eye, group.entries, number, source)
     return eye
 
 
@@ -57,12 +57,11 @@ def _apart(entries: Sequence[Entry]) -> Layout:
     return Layout(tuple(((number, Warp()),) for number in numbers), reasons)
 
 
-def _with_copy(eye: Eye, entries: Sequence[Entry], number: int) -> Eye:
+def _with_copy(eye: Eye, entries: Sequence[Entry], number: int, source: int) -> Eye:
     """A copy lies where its original does and shows the same lesions. It has had no vote."""
     copy = entries[number]
-    source = next(n for n, entry in enumerate(entries) if entry.digest == copy.digest)
     path, original = copy.finding.path, entries[source].finding.path
-    same_lesions = copy.field_degrees == entries[source].field_degrees
+    same_lesions = _places(copy) == _places(entries[source])  # unless their fields of view differ
 
     def seen_again(lesion: EyeLesion) -> EyeLesion:
         again = [(number, index) for n, index in lesion.sightings if n == source and same_lesions]
@@ -85,3 +84,7 @@ def _with_copy(eye: Eye, entries: Sequence[Entry], number: int) -> Eye:
     return replace(
         eye, charts=tuple(map(placed_again, eye.charts)), unplaced=(*eye.unplaced, *left_out)
     )
+
+
+def _places(entry: Entry) -> list[tuple[str, float, float]]:
+    return [(lesion.kind, lesion.x, lesion.y) for lesion in entry.finding.lesions]

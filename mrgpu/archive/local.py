@@ -6,7 +6,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from queue import SimpleQueue
@@ -35,25 +35,19 @@ def share_out(devices: Sequence[str], threads: int) -> list[tuple[str, int]]:
 
 @contextmanager
 def local_pool(devices: Sequence[str], threads: int) -> Iterator["LocalPool"]:
-    workers = [_Worker(*share) for share in share_out(devices, threads)]
-    with ThreadPoolExecutor(threads, thread_name_prefix="mrgpu-caller") as callers:
-        try:
-            yield LocalPool(workers, callers)
-        finally:
-            for worker in workers:
-                worker.close()
+    with (
+        ThreadPoolExecutor(threads, thread_name_prefix="mrgpu-caller") as callers,
+        closing(LocalPool(devices, threads, callers)) as pool,
+    ):
+        yield pool
 
 
 class LocalPool:
     death = WorkerDied
 
-    def __init__(self, workers: Sequence["_Worker"], callers: ThreadPoolExecutor) -> None:
-        self._workers, self._callers = workers, callers
-        self._idle: SimpleQueue[tuple[_Worker, int]] = SimpleQueue()
-        for worker in workers:
-            for thread in range(worker.threads):
-                self._idle.put((worker, thread))
-        self._threads = self._idle.qsize()
+    def __init__(self, devices: Sequence[str], threads: int, callers: ThreadPoolExecutor) -> None:
+        self._threads, self._callers = threads, callers
+        self._prepare(devices)
 
     def threads(self) -> int:
         return self._threads
@@ -62,8 +56,20 @@ class LocalPool:
         return self._callers.submit(self._call, function, item)
 
     def rest(self) -> None:
+        """Later work is registration, which needs no GPU and gains from more processes."""
+        self.close()
+        self._prepare(["cpu"])
+
+    def close(self) -> None:
         for worker in self._workers:
-            worker.stop()
+            worker.close()
+
+    def _prepare(self, devices: Sequence[str]) -> None:
+        self._workers = [_Worker(*share) for share in share_out(devices, self._threads)]
+        self._idle: SimpleQueue[tuple[_Worker, int]] = SimpleQueue()
+        for worker in self._workers:
+            for thread in range(worker.threads):
+                self._idle.put((worker, thread))
 
     def _call(self, function: Callable[[Any], Any], item: Any) -> Any:
         worker, thread = self._idle.get()
@@ -106,9 +112,6 @@ class _Worker:
     def close(self) -> None:
         with self._lock:
             self._closed = True
-        self.stop()
-
-    def stop(self) -> None:
         self._stop(self._process)
 
     def _start(self) -> BaseProcess:

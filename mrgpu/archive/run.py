@@ -94,6 +94,7 @@ def screen_archive(
         if decided := apply_rule(ledger, run):
             remarks.append(f"{plural(decided, 'finding')} decided again, with no screening")
         screened = _screen_pending(ledger, run, record, examiner, pool)
+        pool.rest()
         _withdraw_deleted(photographs, listing)
         ledger.finish()
         ledger.commit()

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import PIL.Image
 
@@ -32,6 +32,16 @@ if TYPE_CHECKING:
 _opening = threading.Lock()
 
 
+class Examined(NamedTuple):
+    """`pictures` is the folder of what was drawn, `device` the one that really did the work, and
+    `picture` a digest of the pixels."""
+
+    finding: Finding
+    pictures: str
+    device: str
+    picture: str = ""
+
+
 @dataclass(frozen=True)
 class Examiner:
     """All that a worker needs to be sent. With `pictures_in`, it also draws under that folder."""
@@ -46,7 +56,7 @@ class Examiner:
 
     def __call__(self, job: Job) -> Outcome:
         before = stamp_of(file := job.file)
-        finding, pictures, device = self.examine(job)
+        finding, pictures, device, picture = self.examine(job)
         if finding.status == "error":
             return Outcome("error", finding.reason)
         try:
@@ -56,10 +66,10 @@ class Examiner:
         if stamp_of(file) != before:
             return Outcome("error", "the file changed while it was being read")
         packed = pack(replace(finding, path=""))
-        return Outcome(finding.status, "", packed, digest, pictures, device, finding.laterality)
+        side = finding.laterality
+        return Outcome(finding.status, "", packed, digest, pictures, device, side, picture)
 
-    def examine(self, job: Job) -> tuple[Finding, str, str]:
-        """The finding, the folder of its pictures, and the device that really did the work."""
+    def examine(self, job: Job) -> Examined:
         from mrgpu.eye.grading.macula import decide_photograph
         from mrgpu.screening.screener import analyze
 
@@ -76,9 +86,13 @@ class Examiner:
         finding, examination = analyze(pipeline, file, False, job.field_degrees)
         if record.own_thresholds:
             finding = decide_photograph(finding, record.rule)
-        out = self.pictures_in
-        pictures = _write_pictures(examination, finding, file, out) if out and examination else ""
-        return finding, pictures, (examination.retina if examination else pipeline).backend.name
+        if not examination:
+            return Examined(finding, "", pipeline.backend.name)
+        retina, out = examination.retina, self.pictures_in
+        pictures = _write_pictures(examination, finding, file, out) if out else ""
+        # Two exposures differ everywhere, so a sample of the rows tells them apart.
+        picture = hashlib.sha256(retina.view.pixels[::16].tobytes()).hexdigest()
+        return Examined(finding, pictures, retina.backend.name, picture)
 
 
 def record_of(model: Path | None, settings: Mapping[str, Any]) -> RunRecord:

@@ -1,6 +1,7 @@
 """A cheap stand-in for screening one photograph, so that the machinery of a run can be tested.
 
 A "photograph" is a text file. Its finding follows from its text, and a few words make it misbehave.
+What follows a "|" is like a header, and no part of the picture.
 As a program: python -m tests.archive.stand_in FOLDER OUT [SCHEDULER]
 """
 
@@ -71,14 +72,14 @@ class StandIn(work.Examiner):
     def examine(self, job):
         file = job.file
         try:
-            text = file.read_text(encoding="latin-1")
+            text = file.read_text(encoding="latin-1").partition("|")[0]
         except OSError as error:
-            return Finding("", "error", error.strerror), "", "cpu"
+            return work.Examined(Finding("", "error", error.strerror), "", "cpu")
         match text.split()[:2]:
             case []:
-                return Finding("", "error", "empty"), "", "cpu"
+                return work.Examined(Finding("", "error", "empty"), "", "cpu")
             case ["blurred", *_]:
-                return Finding("", "ungradable", "blurred"), "", "cpu"
+                return work.Examined(Finding("", "ungradable", "blurred"), "", "cpu")
             case ["slow", *_]:
                 time.sleep(0.15)
             case ["crash"]:
@@ -98,7 +99,7 @@ class StandIn(work.Examiner):
             case ["grow"]:
                 file.write_text("grown")
         finding = replace(finding_of(text), disc_diameter_px=8000 / (job.field_degrees or 50))
-        return finding, f"maps/{file.name}" if self.pictures_in else "", "cpu"
+        return work.Examined(finding, f"maps/{file.name}" if self.pictures_in else "", "cpu", text)
 
 
 class Whereabouts(work.Examiner):

@@ -14,6 +14,8 @@ from mrgpu.errors import LedgerError, MrgpuError
 from mrgpu.report.selection import Wanted
 from tests.archive.stand_in import finding_of, rows, screen, tables, write_files
 
+FINDINGS = "SELECT rowid, run, status, finding FROM findings"
+
 
 def test_findings_come_back_as_they_were(folder, out):
     screen(folder, out)
@@ -37,7 +39,7 @@ def stored(path, query):
 
 
 def test_format_1_is_read_as_it_is_and_migrated_whole(format_1, out):
-    before, findings = format_1.read_bytes(), stored(format_1, "SELECT * FROM findings")
+    before, findings = format_1.read_bytes(), stored(format_1, FINDINGS)
     with open_run(out) as run:
         eyes = list(run.eyes())
         (comparison,) = run.comparisons(run.patient("007"))
@@ -46,7 +48,7 @@ def test_format_1_is_read_as_it_is_and_migrated_whole(format_1, out):
     with open_ledger(out):
         pass
     assert stored(format_1, "PRAGMA user_version") == [(FORMAT_VERSION,)]
-    assert stored(format_1, "SELECT * FROM findings") == findings
+    assert stored(format_1, FINDINGS) == findings
     with open_run(out) as run:
         assert list(run.eyes()) == eyes
 

@@ -89,8 +89,8 @@ def test_a_file_deleted_from_a_patient_stops_counting(before, after, result, tmp
 def test_a_copy_has_no_vote(folder, out, tmp_path, registrations, caplog):
     lines = ["wrong.jpg,1,L,", "right.jpg,1,L,"]
     screen_manifest(folder, tmp_path / "once", *lines)
-    copies = [shutil.copy(folder / "right.jpg", folder / f"right - Copy{n}.jpg") for n in "12"]
-    screen_manifest(folder, out, *lines, *(f"{copy.name},1,L," for copy in copies))
+    copies = {"right - Copy.jpg": CLEAR, "right, tagged.jpg": f"{CLEAR}|with a caption"}
+    screen_manifest(write_files(folder, copies), out, *lines, *(f'"{n}",1,L,' for n in copies))
     names = "result", "mr_score", "hemorrhage_count", "not_placed", "lower_bound"
     assert columns(out, "eyes", *names) == columns(tmp_path / "once", "eyes", *names)
     assert rows(out, "eyes")[0]["result"] == "signs_found"

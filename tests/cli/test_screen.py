@@ -1,5 +1,6 @@
 """The real command, with real screening in a spawned worker."""
 
+import json
 import shutil
 from dataclasses import replace
 
@@ -40,8 +41,28 @@ def test_a_folder_is_screened_and_resumed(tmp_path, screener, capsys):
     (folder / "empty.jpg").unlink()
     assert main(command) == 0
     assert "0 screened now" in capsys.readouterr().out
+    assert main([*command, "--operating-point=sensitive", "--threshold", "hemorrhage=0.9"]) == 0
+    assert "0 screened now" in capsys.readouterr().out
+    assert json.loads((out / "runs.json").read_text())[-1]["thresholds"]["hemorrhage"] == 0.9
     assert main([*command, "--method=2012"]) == 2
     assert "method default, not 2012" in capsys.readouterr().err
+
+
+def test_a_worker_without_its_gpu_says_so_and_knows_a_picture_in_another_file(tmp_path, screener):
+    (tagged := tmp_path / "tagged.jpg").write_bytes(RETINA.read_bytes() + b"a caption")
+    examiner = Examiner(None, "auto", record_of(None, vars(screener.settings))).on("auto:99")
+    first, second = (examiner(Job(file)) for file in (RETINA, tagged))
+    assert (first.status, first.device) == ("ok", "cpu")
+    assert first.picture == second.picture != "" and first.digest != second.digest
+
+
+@pytest.mark.parametrize(
+    "option", ["--threshold=hemorrhage=2", "--threshold=0.5", "--column=patient", "--column==ID"]
+)
+def test_a_malformed_assignment_is_bad_usage(option, tmp_path, capsys):
+    with pytest.raises(SystemExit):
+        main(["screen", str(RETINA), f"--out={tmp_path}", option])
+    assert "expected" in capsys.readouterr().err
 
 
 def test_a_damaged_model_is_named_and_nothing_is_written(tmp_path, capsys):

@@ -25,7 +25,10 @@ class Job:
 
 @dataclass(frozen=True)
 class Outcome:
-    """`finding` is packed for the ledger. An error has a `reason` and nothing else."""
+    """`finding` is packed for the ledger. An error has a `reason` and nothing else.
+
+    `digest` is that of the file, and `picture` that of its pixels.
+    """
 
     status: str
     reason: str = ""
@@ -34,6 +37,7 @@ class Outcome:
     pictures: str = ""
     device: str = ""
     laterality: str | None = None
+    picture: str = ""
 
 
 def pending(ledger: Ledger, with_pictures: bool) -> tuple[int, Iterator[Job]]:
@@ -62,7 +66,7 @@ def save_outcome(ledger: Ledger, run: int, job: Job, outcome: Outcome) -> None:
     )
     if outcome.digest:
         ledger.database.execute(
-            "REPLACE INTO findings SELECT finding, :run, :status, :laterality, :finding "
+            "REPLACE INTO findings SELECT finding, :run, :status, :laterality, :finding, :picture "
             "FROM photographs WHERE file = :file",
             values,
         )

@@ -58,7 +58,7 @@ def regroup(ledger: "Ledger") -> None:
     database.executemany(
         "INSERT INTO members VALUES (NULL, :key, :patient, :eye, :visit, :camera, :file, :path, "
         ":status, :error, :digest, :finding, :pictures, :field_degrees, :inverted, :kept, :note, "
-        ":copy)",
+        ":picture, :copy_of)",
         _members(database, kept, inverted),
     )
     _note_shared_pictures(database)
@@ -89,6 +89,7 @@ def _members(
         "coalesce(who.eye, '') AS eye, path, coalesce(who.camera, '') AS camera, file, "
         "photographs.status, error, digest, photographs.finding, pictures, field_degrees, "
         "coalesce(inverted, ?) AS inverted, kept, delisted, laterality, "
+        "coalesce(nullif(picture, ''), digest) AS picture, "
         f"manifest IS NULL AND photographs.patient != '' AS by_pattern FROM {_WITH_FINDINGS} "
         "LEFT JOIN identified AS who ON who.id = photographs.rowid "
         "WHERE photographs.status IS NOT NULL ORDER BY 1, 2, 3, 4",
@@ -109,38 +110,39 @@ def _member(row: dict[str, Any], kept: tuple[str, ...]) -> dict[str, Any]:
         row["eye"] = (OTHER_SIDE[row["laterality"]] if row["inverted"] else row["laterality"]) or ""
     cells = {} if row["delisted"] else json.loads(row["kept"])
     row["kept"] = json.dumps({name: cells.get(name, "") for name in kept})
-    return row | {"note": DELISTED if row["delisted"] else "", "copy": False}
+    return row | {"note": DELISTED if row["delisted"] else "", "copy_of": ""}
 
 
 def _of_patient(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
     sittings = join_sittings({row["visit"] for row in rows})
-    seen = set()
+    first: dict[tuple[str, str, str], str] = {}
     # Of "a.jpg" and "a - Copy.jpg", the shorter name is taken for the original.
     for row in sorted(rows, key=lambda row: (len(row["path"]), row["path"])):
         row["visit"] = sittings.get(row["visit"], row["visit"])
-        picture = row["visit"], row["eye"], row["digest"]
-        row["copy"] = bool(row["eye"] and row["digest"]) and picture in seen
-        seen.add(picture)
+        if row["eye"] and row["digest"]:
+            marks = [(row["visit"], row["eye"], row[name]) for name in ("digest", "picture")]
+            row["copy_of"] = next(filter(None, map(first.get, marks)), "")
+            first |= dict.fromkeys(marks, row["copy_of"] or row["path"])
     crowds = Counter(row["visit"] for row in rows if row["by_pattern"])
     for row in rows:
         if (count := crowds[row["visit"]]) > CROWD:
             row["note"] = (
                 f"the pattern gives this patient {count} photographs at one visit: check it"
             )
-    return sorted(rows, key=itemgetter("visit", "eye", "copy", "path"))
+    return sorted(rows, key=itemgetter("visit", "eye", "copy_of", "path"))
 
 
 def _note_shared_pictures(database: Connection) -> None:
     """One picture under several patients is wrong for all of them but one."""
     database.execute(
-        "CREATE TEMP TABLE shared AS SELECT digest, min(patient) AS first, max(patient) AS last "
-        "FROM members WHERE status = 'ok' AND patient != '' GROUP BY digest HAVING first != last"
+        "CREATE TEMP TABLE shared AS SELECT picture, min(patient) AS first, max(patient) AS last "
+        "FROM members WHERE status = 'ok' AND patient != '' GROUP BY picture HAVING first != last"
     )
-    database.execute("CREATE INDEX shared_by_digest ON shared (digest)")
+    database.execute("CREATE INDEX shared_by_picture ON shared (picture)")
     database.execute(
         "UPDATE members SET note = (SELECT 'the same picture is also listed under patient ' || "
         "CASE first WHEN patient THEN last ELSE first END FROM shared "
-        "WHERE shared.digest = members.digest) "
-        "WHERE patient != '' AND digest IN (SELECT digest FROM shared)"
+        "WHERE shared.picture = members.picture) "
+        "WHERE patient != '' AND picture IN (SELECT picture FROM shared)"
     )
     database.execute("DROP TABLE shared")

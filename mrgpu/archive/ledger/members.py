@@ -19,23 +19,24 @@ if TYPE_CHECKING:
 
 _PAGE = 256  # rows read at a time
 _ENTRY = (
-    "key, copy, file, path, error, finding, digest, pictures, field_degrees, inverted, kept, note, "
-    "patient, eye, visit, camera"
+    "key, copy_of, file, path, error, finding, digest, pictures, field_degrees, inverted, kept, "
+    "note, patient, eye, visit, camera"
 )
 _KNOWN = "FROM members WHERE patient != '' AND eye != ''"
 
 
 @dataclass(frozen=True)
 class Group:
-    """The photographs of one eye at one visit. The last `copies` repeat earlier ones."""
+    """The photographs of one eye at one visit. Copies come last, and `originals` has the
+    number of the photograph that each of them repeats."""
 
     key: str
     entries: tuple[Entry, ...]
-    copies: int
+    originals: tuple[int, ...] = ()
 
     @property
     def distinct(self) -> tuple[Entry, ...]:
-        return self.entries[: len(self.entries) - self.copies]
+        return self.entries[: len(self.entries) - len(self.originals)]
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ class Members:
 
     def mosaics(self) -> list[str]:
         """The keys of the eyes that have several gradable photographs."""
-        query = f"SELECT key {_KNOWN} AND status = 'ok' AND NOT copy GROUP BY key"
+        query = f"SELECT key {_KNOWN} AND status = 'ok' AND copy_of = '' GROUP BY key"
         return [key for (key,) in self._ledger.query(f"{query} HAVING count(*) > 1")]
 
     def followed_up(self) -> list[str]:
@@ -93,7 +94,7 @@ class Members:
         """For the `most` first pictures that are in several files, two of the paths."""
         rows = self._ledger.query(
             "SELECT min(path), max(path), count(*), count(DISTINCT nullif(patient, '')) AS people "
-            "FROM members WHERE status = 'ok' GROUP BY digest HAVING count(*) > 1 "
+            "FROM members WHERE status = 'ok' GROUP BY picture HAVING count(*) > 1 "
             "ORDER BY people DESC, min(path) LIMIT ?",
             [most],
         )
@@ -106,7 +107,7 @@ class Members:
         ]
 
     def tally(self) -> dict[str, int]:
-        ((copies,),) = self._ledger.query("SELECT count(*) FROM members WHERE copy")
+        ((copies,),) = self._ledger.query("SELECT count(*) FROM members WHERE copy_of != ''")
         ((delisted,),) = self._ledger.query("SELECT count(*) FROM photographs WHERE delisted")
         passed_over = int(self._ledger.fact("passed over") or 0)
         return {"passed_over": passed_over, "delisted": delisted, "copies": copies}
@@ -148,7 +149,9 @@ class Members:
     def _groups(self, rows: Iterable[Any]) -> Iterator[Group]:
         for key, grouped in groupby(rows, itemgetter(0)):
             own = list(grouped)
-            yield Group(key, tuple(map(self._entry, own)), sum(row[1] for row in own))
+            paths = [row[3] for row in own]
+            originals = tuple(paths.index(row[1]) for row in own if row[1])
+            yield Group(key, tuple(map(self._entry, own)), originals)
 
     @cached_property
     def _usual_degrees(self) -> Any:

@@ -15,9 +15,11 @@ _APPLICATION_ID = int.from_bytes(b"MRGP")
 _TABLES = """
 CREATE TABLE IF NOT EXISTS runs (id INTEGER PRIMARY KEY, record TEXT NOT NULL);
 -- The key is the file's digest, so that a finding outlives a move or a new time stamp, then any
--- field of view from the manifest. `run` is the one whose rule decided it.
+-- field of view from the manifest. `run` is the one whose rule decided it. `picture` is a
+-- digest of the pixels, which files that differ only in their headers share.
 CREATE TABLE IF NOT EXISTS findings (
-    key TEXT PRIMARY KEY, run INTEGER, status TEXT, laterality TEXT, finding BLOB
+    key TEXT PRIMARY KEY, run INTEGER, status TEXT, laterality TEXT, finding BLOB,
+    picture TEXT DEFAULT ''
 );
 -- What the user and the DICOM header say of each file. `manifest` is the one that lists it.
 -- `status` is NULL until the file with this `stamp` has been screened.
@@ -34,7 +36,7 @@ CREATE TABLE photographs (
 CREATE TABLE members (
     id INTEGER PRIMARY KEY, key TEXT, patient TEXT, eye TEXT, visit TEXT, camera TEXT,
     file BLOB, path TEXT, status TEXT, error TEXT, digest TEXT, finding TEXT, pictures TEXT,
-    field_degrees REAL, inverted INTEGER, kept TEXT, note TEXT, copy INTEGER
+    field_degrees REAL, inverted INTEGER, kept TEXT, note TEXT, picture TEXT, copy_of TEXT
 );
 CREATE INDEX members_by_key ON members (key);
 CREATE INDEX members_by_patient ON members (patient);
@@ -55,6 +57,7 @@ CREATE TABLE earlier AS
 DROP VIEW identified;
 DROP TABLE photographs;
 ALTER TABLE findings RENAME COLUMN digest TO key;
+ALTER TABLE findings ADD COLUMN picture TEXT DEFAULT '';
 {_TABLES}
 INSERT INTO photographs ({_CARRIED}, manifest) SELECT {_CARRIED}, x'' FROM earlier;
 DROP TABLE earlier;
