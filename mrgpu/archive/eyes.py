@@ -36,8 +36,8 @@ def grade(group: Group, layout: Layout | None, record: RunRecord) -> Eye:
     if needs_layout(group):
         layout = layout or _apart(group.distinct)
     eye = assess_eye(group.distinct, layout, record.rule)
-    for number, source in enumerate(group.originals, len(group.distinct)):
-        eye = _with_copy(eye, group.entries, number, source)
+    for number in range(len(group.distinct), len(group.entries)):
+        eye = _with_copy(eye, group.entries, number)
     return eye
 
 
@@ -57,10 +57,11 @@ def _apart(entries: Sequence[Entry]) -> Layout:
     return Layout(tuple(((number, Warp()),) for number in numbers), reasons)
 
 
-def _with_copy(eye: Eye, entries: Sequence[Entry], number: int, source: int) -> Eye:
+def _with_copy(eye: Eye, entries: Sequence[Entry], number: int) -> Eye:
     """A copy lies where its original does and shows the same lesions. It has had no vote."""
     copy = entries[number]
-    path, original = copy.finding.path, entries[source].finding.path
+    path, original = copy.finding.path, copy.copy_of
+    source = [entry.finding.path for entry in entries].index(original)
     same_lesions = _places(copy) == _places(entries[source])  # unless their fields of view differ
 
     def seen_again(lesion: EyeLesion) -> EyeLesion:

@@ -101,9 +101,10 @@ def screen_archive(
         # Only now, so that their libraries take no memory while the workers need it most.
         from mrgpu.archive.publish import publish_if_behind
         from mrgpu.report.site import INDEX
-        from mrgpu.review.carry import carry_decisions
 
         if decisions_from:
+            from mrgpu.review.carry import carry_decisions
+
             remarks.append(carry_decisions(decisions_from, out))
         published = publish_if_behind(ledger, wanted, threads, pool)
         counts = photographs.counts()

@@ -91,7 +91,7 @@ class Examiner:
         retina, out = examination.retina, self.pictures_in
         pictures = _write_pictures(examination, finding, file, out) if out else ""
         # Two exposures differ everywhere, so a sample of the rows tells them apart.
-        picture = hashlib.sha256(retina.view.pixels[::16].tobytes()).hexdigest()
+        picture = hashlib.sha256(retina.view.pixels[::4].tobytes()).hexdigest()
         return Examined(finding, pictures, retina.backend.name, picture)
 
 

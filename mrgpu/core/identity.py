@@ -64,7 +64,8 @@ class Entry:
     `--maps` wrote for it, relative to the results. `field_degrees` is the field of view that the
     user stated for it. An `inverted` picture is turned by 180 degrees, as through an indirect lens,
     and `finding.laterality` allows for that. `kept` has the manifest's cells that the user asked
-    for. `note` warns that it may not be this patient's.
+    for. `note` warns that it may not be this patient's. `copy_of` is the path of another of its
+    eye's photographs that holds the same picture.
     """
 
     file: Path
@@ -76,6 +77,7 @@ class Entry:
     inverted: bool = False
     kept: Mapping[str, str] = field(default_factory=dict, hash=False)
     note: str = ""
+    copy_of: str = ""
 
     def eye_key(self) -> str:
         return eye_key(self.identity, self.finding.path)

@@ -27,16 +27,14 @@ _KNOWN = "FROM members WHERE patient != '' AND eye != ''"
 
 @dataclass(frozen=True)
 class Group:
-    """The photographs of one eye at one visit. Copies come last, and `originals` has the
-    number of the photograph that each of them repeats."""
+    """The photographs of one eye at one visit. Copies come last."""
 
     key: str
     entries: tuple[Entry, ...]
-    originals: tuple[int, ...] = ()
 
     @property
     def distinct(self) -> tuple[Entry, ...]:
-        return self.entries[: len(self.entries) - len(self.originals)]
+        return tuple(entry for entry in self.entries if not entry.copy_of)
 
 
 @dataclass(frozen=True)
@@ -147,11 +145,8 @@ class Members:
             yield from (row[2:] for row in rows)
 
     def _groups(self, rows: Iterable[Any]) -> Iterator[Group]:
-        for key, grouped in groupby(rows, itemgetter(0)):
-            own = list(grouped)
-            paths = [row[3] for row in own]
-            originals = tuple(paths.index(row[1]) for row in own if row[1])
-            yield Group(key, tuple(map(self._entry, own)), originals)
+        for key, own in groupby(rows, itemgetter(0)):
+            yield Group(key, tuple(map(self._entry, own)))
 
     @cached_property
     def _usual_degrees(self) -> Any:
@@ -175,4 +170,5 @@ class Members:
             bool(inverted),
             json.loads(kept),
             note,
+            copy_of=row[1],
         )
