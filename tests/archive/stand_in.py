@@ -6,6 +6,7 @@ As a program: python -m tests.archive.stand_in FOLDER OUT [SCHEDULER]
 """
 
 import csv
+import hashlib
 import logging
 import os
 import random
@@ -99,7 +100,8 @@ class StandIn(work.Examiner):
             case ["grow"]:
                 file.write_text("grown")
         finding = replace(finding_of(text), disc_diameter_px=8000 / (job.field_degrees or 50))
-        return work.Examined(finding, f"maps/{file.name}" if self.pictures_in else "", "cpu", text)
+        pictures = f"maps/{file.name}" if self.pictures_in else ""
+        return work.Examined(finding, pictures, "cpu", hashlib.sha256(text.encode()).hexdigest())
 
 
 class Whereabouts(work.Examiner):
