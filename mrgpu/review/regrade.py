@@ -137,8 +137,7 @@ def _filled(decision: Decision) -> EyeLesion | None:
 
 
 def _assess_again(eye: Eye, entries: Sequence[Entry], record: RunRecord) -> Eye:
-    digests = [entry.digest for entry in entries if entry.digest]
-    group = Group(entries[0].eye_key(), tuple(entries), len(digests) - len(set(digests)))
+    group = Group(entries[0].eye_key(), tuple(entries))
     groups = tuple(tuple((f.photograph, f.warp) for f in chart.fields) for chart in eye.charts)
     why = {each.path: each.reason for each in eye.unplaced}
     apart = (field for chart in eye.charts[1:] for field in chart.fields)

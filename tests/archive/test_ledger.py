@@ -126,3 +126,19 @@ def test_a_missing_or_unfinished_run_cannot_be_read(folder, out):
         screen(write_files(folder, {"e.jpg": "stop"}), out)
     with pytest.raises(LedgerError, match="unfinished"), open_ledger(out):
         pass
+
+
+def test_a_new_run_takes_over_the_decisions_of_a_run_of_format_1(tmp_path, out, registrations):
+    project = shutil.copytree(Path(__file__).parents[1] / "review/format-1", tmp_path / "project")
+    old = project / "results"
+    before = {path: path.read_bytes() for path in old.rglob("*") if path.is_file()}
+    with pytest.raises(LedgerError, match="holds no results"):
+        screen(project, out, decisions_from=project)
+    assert not out.exists()
+    summary = screen([], out, manifest=project / "manifest.csv", decisions_from=old)
+    assert "photographs are kept with the run" in str(summary)
+    assert [row["reviewed"] != "no" for row in rows(out, "eyes")] == [
+        row["reviewed"] != "no" for row in rows(old, "eyes")
+    ]
+    assert any(row["reviewed"] != "no" for row in rows(out, "eyes"))
+    assert {path: path.read_bytes() for path in old.rglob("*") if path.is_file()} == before

@@ -13,6 +13,7 @@ import numpy as np
 from PIL import Image
 
 from mrgpu.archive.reader import Graded
+from mrgpu.archive.work import Examined
 from mrgpu.core.finding import Finding, Lesion
 from mrgpu.core.identity import Entry, Identity
 from mrgpu.core.record import RunRecord
@@ -128,7 +129,7 @@ def screened(out, entries, **record):
     findings = {entry.file.name: entry.finding for entry in entries}
 
     def examine(_, job):
-        return findings[job.file.name], "", "cpu"
+        return Examined(findings[job.file.name], "", "cpu")
 
     with mock.patch.object(stand_in.StandIn, "examine", examine):
         stand_in.screen([], out, manifest=manifest, record={"thresholds": RUN.thresholds} | record)

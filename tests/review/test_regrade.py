@@ -81,9 +81,10 @@ def test_marks_stay_on_their_retina_when_the_layout_changes(entries):
 
 def test_two_copies_of_a_file_add_a_lesion_once(tmp_path):
     entry = photograph(tmp_path / "a.jpg", Identity("1", "left"))
-    entries = (entry, replace(entry, finding=replace(entry.finding, path="copy.jpg")))
+    copy = replace(entry.finding, path="copy.jpg")
+    entries = (entry, replace(entry, finding=copy, copy_of=entry.finding.path))
     mark = drawn(entries, "hemorrhage", square(300, 300, 30), trait="white_centered")
-    eye = graded(entries, mark, eye=grade(Group("", entries, 1), None, RUN))
+    eye = graded(entries, mark, eye=grade(Group("", entries), None, RUN))
     assert (eye.result, eye.grades["hemorrhages"].value) == ("signs_found", 1)
     assert eye.grades["white_centered"].value == 1
 
