@@ -18,11 +18,11 @@ from mrgpu_kernels.runtime.language import (
     i64,
     lane_add,
     lanes,
-    leader,
     lowest_bit,
     prefetch,
     unordered_helper,
 )
+from mrgpu_kernels.runtime.teams import team, team_count, team_size, teammate
 
 _WORDS = SKETCH // 4  # in the code of a row
 _LINE = CACHE_LINE // 4  # words
@@ -80,7 +80,7 @@ def near_boxes(
 ) -> int:
     """List those within `reach` of the `count` boxes from `first`, and return their number.
 
-    They go outward from box `first + home`, as the tree branches. `width` is `own_mask`'s.
+    They go outward from box `first + home`, as the tree branches. `width` is as in `own_mask`.
     """
     before, span = state[TALLY], i32(1)
     while span < count:
@@ -126,20 +126,23 @@ def _add_half(
 ) -> int:
     """Add a half of the sketch to `to_rows`, and keep the leaves that still have a near row."""
     kept = i32(0)
-    for i in range(count):
-        place = near[at(i)]
-        grid, own = grids[at(first + place)], codes[at(first + place)]
-        step, radius, found = grid[STEP], bound + grid[ERROR], i32(0)
-        squared, offsets = to_rows[at(place)], shifts[at(place)]
-        for j in lanes(LEAF):
-            total = _to_row(own, j, offsets, step, half)
-            if half != 0:
-                total += squared[j]
-            squared[j], found = total, i32(found | i32(total <= radius * radius))
-        found = i32(any_lane(found))
-        if leader():
-            near[at(kept)] = place
-        kept = i32(kept + found)
+    for turn in range(0, count, team_count()):
+        place, found = i32(0), i32(0)
+        if turn + team() < count:
+            place = near[at(turn + team())]
+            grid, own = grids[at(first + place)], codes[at(first + place)]
+            step, radius = grid[STEP], bound + grid[ERROR]
+            squared, offsets = to_rows[at(place)], shifts[at(place)]
+            for j in range(teammate(), i64(LEAF), team_size()):
+                total = _to_row(own, j, offsets, step, half)
+                if half != 0:
+                    total += squared[at(j)]
+                squared[at(j)], found = total, i32(found | i32(total <= radius * radius))
+        for each in range(team_count()):
+            keep = i32(any_lane(found if each == team() else i32(0)))
+            if each == team() and teammate() == 0:
+                near[at(kept)] = place
+            kept = i32(kept + keep)
     barrier()
     return kept
 
@@ -160,12 +163,12 @@ def measure_rows(
 
     `to_rows[near[i]]` then holds the squared distances to their rows. Returns how many are kept.
     """
-    for i in range(count):
+    for i in range(team(), count, team_count()):
         place = near[at(i)]
         for line in range(_WORDS * LEAF // 2 // _LINE):
             prefetch(codes[at(first + place)], line * _LINE)
-        for d in lanes(shifts.shape[1]):
-            shifts[at(place), d] = grids[at(first + place), d] - sketch[d]
+        for d in range(teammate(), shifts.shape[1], team_size()):
+            shifts[at(place), at(d)] = grids[at(first + place), at(d)] - sketch[at(d)]
     barrier()
     kept = _add_half(0, grids, codes, first, near, count, bound, shifts, to_rows)
     return _add_half(1, grids, codes, first, near, kept, bound, shifts, to_rows)

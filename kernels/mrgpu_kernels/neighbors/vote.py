@@ -52,6 +52,7 @@ from mrgpu_kernels.runtime.language import (
     unordered_helper,
     workspace,
 )
+from mrgpu_kernels.runtime.teams import team_rows
 
 _BATCH = 1 << 13  # queries a launch, which bounds the scratch memory
 _FRESH_ROWS = 80  # that join the shortlist before its bound is worked out anew
@@ -220,7 +221,7 @@ def _search(
 ) -> None:
     first_other = i32(trees[1, 0] * GROUP * LEAF)
     room = i32(all_slots.shape[2]) - LEAF
-    for turn in rows(start, stop):
+    for turn in team_rows(start, stop):
         q, mine = i32(order[turn]), workspace(start, turn)
         query, sketch, length = queries[q], query_sketches[q], query_sketches[q, SKETCH]
         slots, limits, exact = all_slots[mine], all_limits[mine], all_exact[mine]

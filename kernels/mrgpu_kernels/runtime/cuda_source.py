@@ -71,14 +71,14 @@ class Source:
     name: str
     code: str
     by_rows: bool
-    wide: bool = False
+    lanes: int = 0  # in a block, where the kernel decides that
 
     def grid(self, count: int) -> tuple[int, int]:
         """The blocks, and the threads in each, for `count` jobs."""
         if not self.by_rows:
             return -(-int(count) // _NARROW_BLOCK), _NARROW_BLOCK
         usual = _BLOCK_OF_FEW if count <= _FEW_ROWS else _NARROW_BLOCK
-        return int(count), _WIDEST_BLOCK if self.wide else usual
+        return int(count), self.lanes or usual
 
 
 @cache
@@ -94,7 +94,8 @@ def translate(kernel: Kernel, parameters: tuple[Parameter, ...]) -> Source:
     # The bound holds the compiler to the registers that so large a block leaves each thread.
     attributes = 'extern "C" __global__' + wide * f" __launch_bounds__({_WIDEST_BLOCK})"
     _define(kernel.function, name, attributes, [_INT, _INT, *types], generated)
-    return Source(name, "\n".join(generated.codes), wide or "rows" in words, wide)
+    lanes = _WIDEST_BLOCK if wide else _BLOCK_OF_FEW * ("team_rows" in words)
+    return Source(name, "\n".join(generated.codes), lanes > 0 or "rows" in words, lanes)
 
 
 def load(source: Source) -> Callable[..., None]:
@@ -228,10 +229,11 @@ _DIALECT = {
     "atomic_max": _atomic("atomicMax"),
     **{name: getattr(cupy, name) for name in ("floor", "sqrt", "exp", "log")},
 }
-# On the CPU these four are one object, so only their names tell them apart.
+# On the CPU these are one object, so only their names tell them apart.
 _LOOPS = {
     "range": _Builtin(_range),
     "rows": _shared_range(_BLOCK, _BLOCKS),
     "wide_rows": _shared_range(_BLOCK, _BLOCKS),
+    "team_rows": _shared_range(_BLOCK, _BLOCKS),
     "items": _shared_range(f"{_BLOCK} * {_LANES} + {_LANE}", f"{_BLOCKS} * {_LANES}"),
 }
