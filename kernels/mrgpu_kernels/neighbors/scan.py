@@ -113,6 +113,12 @@ def _to_row(codes: Array, position: int, shifts: Array, step: float, half: int) 
 
 
 @helper
+def _fetch_half(codes: Array, half: int) -> None:
+    for word in range(0, _WORDS * LEAF // 2, _LINE):
+        prefetch(codes, half * (_WORDS * LEAF // 2) + word)
+
+
+@helper
 def _add_half(
     half: int,
     grids: Array,
@@ -143,6 +149,8 @@ def _add_half(
             if each == team() and teammate() == 0:
                 near[at(kept)] = place
             kept = i32(kept + keep)
+            if half == 0:
+                _fetch_half(codes[at(first + place)], keep)
     barrier()
     return kept
 
@@ -165,8 +173,7 @@ def measure_rows(
     """
     for i in range(team(), count, team_count()):
         place = near[at(i)]
-        for line in range(_WORDS * LEAF // 2 // _LINE):
-            prefetch(codes[at(first + place)], line * _LINE)
+        _fetch_half(codes[at(first + place)], 0)
         for d in range(teammate(), shifts.shape[1], team_size()):
             shifts[at(place), at(d)] = grids[at(first + place), at(d)] - sketch[at(d)]
     barrier()
