@@ -1,15 +1,19 @@
-"""Measure a model on labelled photographs, or cross-validate training on them."""
+"""Score a finished run or a model against labels, or cross-validate training on them."""
 
 import argparse
 import math
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
-from mrgpu.cli.arguments import positive
+from mrgpu.cli.arguments import Assignments, assignment, positive
 from mrgpu.cli.training_arguments import add_training_options, check_steps, palette_of, whole
 from mrgpu.core.parallel import limit_libraries
 from mrgpu.errors import MrgpuError
 from mrgpu.evaluation.plan import DESIGNS, FOLDS, Plan
+
+_ONLY_WITH_RESULTS = ("by", "compare", "column", "skip_unmatched")
+_ONLY_WITHOUT_RESULTS = ("cross_validate", "folds", "steps", "cache", "simulations", "color")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -57,7 +61,39 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="also test on N simulated photographs made from each healthy eye",
     )
-    add_training_options(parser)
+    add_training_options(parser, needs_manifest=False)
+    finished = parser.add_argument_group("scoring a finished run, with no screening")
+    finished.add_argument(
+        "--results",
+        type=Path,
+        metavar="DIR",
+        help="the --out of `mrgpu screen`. With no MANIFEST, its finished reviews are the labels",
+    )
+    finished.add_argument(
+        "--by",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="COLUMN",
+        help="subgroups (default: camera, and the columns that the run kept)",
+    )
+    finished.add_argument(
+        "--compare", type=Path, metavar="DIR", help="another run, for a paired comparison"
+    )
+    finished.add_argument(
+        "--column",
+        nargs="+",
+        type=assignment,
+        action=Assignments,
+        default={},
+        metavar="ROLE=HEADING",
+        help="your own heading for a column, as in patient='Study ID' or mr=Retinopathy",
+    )
+    finished.add_argument(
+        "--skip-unmatched",
+        action="store_true",
+        help="leave out the labels of what is not in the run, and count them",
+    )
 
 
 def _share(text: str) -> float:
@@ -72,6 +108,45 @@ def _neighbors(text: str) -> tuple[int, ...]:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    for name in _ONLY_WITHOUT_RESULTS if arguments.results else _ONLY_WITH_RESULTS:
+        if getattr(arguments, name):
+            needs = "cannot go with" if arguments.results else "needs"
+            raise MrgpuError(f"--{name.replace('_', '-')} {needs} --results")
+    if not (arguments.results or arguments.manifest):
+        raise MrgpuError("give a MANIFEST of labels, or --results with finished reviews")
+    plan = Plan(
+        prevalence=arguments.prevalence,
+        specificity=arguments.specificity,
+        sensitivity=arguments.sensitivity,
+        neighbors=arguments.neighbors,
+        simulations=arguments.simulations,
+        seed=arguments.seed,
+        device=arguments.device,
+        threads=arguments.threads,
+    )
+    return (_score_run if arguments.results else _score_model)(arguments, plan)
+
+
+def _score_run(arguments: argparse.Namespace, plan: Plan) -> int:
+    from mrgpu.evaluation.validation.page import PAGE
+    from mrgpu.evaluation.validation.run import Study, validate
+    from mrgpu.evaluation.validation.tables import headline
+
+    study = Study(
+        arguments.results,
+        arguments.manifest,
+        arguments.column,
+        arguments.by,
+        arguments.compare,
+        arguments.skip_unmatched,
+        arguments.model,
+    )
+    print(headline(validate(study, arguments.out, plan)))
+    print(f"Page: {(arguments.out / PAGE).absolute().as_uri()}")
+    return 0
+
+
+def _score_model(arguments: argparse.Namespace, plan: Plan) -> int:
     design = arguments.cross_validate or ("k-fold" if arguments.folds else None)
     if arguments.folds and design != "k-fold":
         raise MrgpuError(f"--folds goes with k-fold: the {design} design sets its own folds")
@@ -88,17 +163,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     limit_libraries()
     out, seed, device, threads = arguments.out, arguments.seed, arguments.device, arguments.threads
-    plan = Plan(
-        design=design or Plan.design,
-        prevalence=arguments.prevalence,
-        specificity=arguments.specificity,
-        sensitivity=arguments.sensitivity,
-        neighbors=arguments.neighbors,
-        simulations=arguments.simulations,
-        seed=seed,
-        device=device,
-        threads=threads,
-    )
+    plan = replace(plan, design=design or plan.design)
     model = load_model(arguments.model)
     claim(out)
     # Beside the results, since what is cached derives from patients' photographs.

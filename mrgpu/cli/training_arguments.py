@@ -13,8 +13,11 @@ if TYPE_CHECKING:
     from mrgpu.datasets.annotation import Color, Palette
 
 
-def add_training_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("manifest", type=Path, metavar="MANIFEST", help="photographs and labels")
+def add_training_options(parser: argparse.ArgumentParser, needs_manifest: bool = True) -> None:
+    nargs = None if needs_manifest else "?"
+    parser.add_argument(
+        "manifest", nargs=nargs, type=Path, metavar="MANIFEST", help="photographs and labels"
+    )
     parser.add_argument("--seed", type=whole, default=0, metavar="N")
     parser.add_argument(
         "--color",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import betaincinv
 
 from mrgpu.evaluation.curves import Floats, ratio
@@ -38,13 +38,20 @@ class Sample(Generic[_Item]):
         return np.asarray(self.weights.sum(axis=1))
 
 
+def patient_draws(patients: int, seed: int) -> NDArray[np.uint8]:
+    """(1 + resamples, patients): how often each is drawn. The first row has each once."""
+    rng, chances = np.random.default_rng(seed), np.full(patients, 1 / patients)
+    draws = np.ones((1 + RESAMPLES, patients), np.uint8)
+    for row in draws[1:]:
+        row[:] = rng.multinomial(patients, chances)
+    return draws
+
+
 def patient_weights(patients: Sequence[str], photographs: Sequence[Hashable], seed: int) -> Floats:
     """Weights for a `Sample`. The tests of a photograph that several folds held out share one."""
     names, patient = np.unique(patients, return_inverse=True)
-    chances = np.full(len(names), 1 / len(names))
-    draws = np.random.default_rng(seed).multinomial(len(names), chances, RESAMPLES)
     tests = Counter(photographs)
-    weights = np.insert(draws, 0, 1, axis=0)[:, patient]
+    weights = patient_draws(len(names), seed)[:, patient]
     return ratio(weights, [tests[photograph] for photograph in photographs])
 
 
@@ -60,11 +67,15 @@ def figures(**values: Floats) -> Figures:
 
 
 def share(sample: Sample[_Item], counted: Callable[[_Item], bool]) -> Figures:
-    """How many of the sample are `counted`.
+    """How many of the sample are `counted`."""
+    return share_of(sample.total(counted), sample.sizes)
+
+
+def share_of(counts: Floats, sizes: Floats) -> Figures:
+    """From counts as seen and in each resample.
 
     Resampling 0 of 14 always gives 0, so the interval is widened to take in Clopper and Pearson's.
     """
-    counts, sizes = sample.total(counted), sample.sizes
     out: Figures = {"count": number(counts[0]), "of": number(sizes[0])}
     out |= figures(share=ratio(counts, sizes))
     if out["share_ci"]:
@@ -74,6 +85,16 @@ def share(sample: Sample[_Item], counted: Callable[[_Item], bool]) -> Figures:
         ends = [*out["share_ci"], low, high]
         out["share_ci"] = [round(float(min(ends)), 4), round(float(max(ends)), 4)]
     return out
+
+
+def with_interval(values: Figures, key: str, digits: int = 3) -> str | None:
+    """One of the `figures` as text."""
+    if values.get(key) is None:
+        return None
+    low, high = values[f"{key}_ci"]
+    if low == high:  # Resampling a few flawless results gives flawless results.
+        return f"{values[key]:z.{digits}f} (no interval)"
+    return f"{values[key]:z.{digits}f} ({low:z.{digits}f} to {high:z.{digits}f})"
 
 
 def number(count: float) -> float:

@@ -8,6 +8,7 @@ from pathlib import Path
 from mrgpu.errors import MrgpuError
 from mrgpu.evaluation.bootstrap import Figures
 from mrgpu.evaluation.designs import Split
+from mrgpu.evaluation.folder import METRICS, refuse_if_taken
 from mrgpu.evaluation.measure import Fold, measure_folds
 from mrgpu.evaluation.plan import Plan
 from mrgpu.evaluation.plots import PLOTS, write_plots
@@ -17,8 +18,6 @@ from mrgpu.evaluation.tables import TABLES, write_tables
 from mrgpu.model.parts import Model
 from mrgpu.training.fit import fit_model
 from mrgpu.training.workbench import Options
-
-METRICS = "metrics.json"
 
 _log = logging.getLogger(__name__)
 
@@ -38,8 +37,7 @@ def refit(splits: Sequence[Split], base: Model, options: Options) -> Iterator[Fo
 
 def claim(out: Path) -> None:
     """Make the folder, or refuse one that holds anything that an evaluation would replace."""
-    if taken := [name for name in (METRICS, *TABLES, *PLOTS) if (out / name).exists()]:
-        raise MrgpuError(f"{out} already holds {taken[0]}: choose another folder, or empty it")
+    refuse_if_taken(out, (METRICS, *TABLES, *PLOTS))
     out.mkdir(parents=True, exist_ok=True)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from mrgpu.core.signs import SIGNS
 from mrgpu.evaluation import decisions, lesions
-from mrgpu.evaluation.bootstrap import Figures
+from mrgpu.evaluation.bootstrap import Figures, with_interval
 from mrgpu.evaluation.curves import ratio
 from mrgpu.evaluation.located import UNIT
 from mrgpu.evaluation.results import FUSED, Result
@@ -39,29 +39,22 @@ def headline(metrics: Figures) -> str:
         for sign in (*SIGNS, FUSED):
             own = source.get(sign, {})
             if parts := [
-                f"{n} {_text(own, k)}" for k, n in names.items() if own.get(k) is not None
+                f"{n} {with_interval(own, k)}" for k, n in names.items() if own.get(k) is not None
             ]:
                 lines.append(f"{label}{sign}: {', '.join(parts)}")
     point = metrics[FUSED]["operating_points"]["specific"]
     for kind, key in (("diseased", "positives_flagged"), ("healthy", "negatives_flagged")):
         if (own := point[key])["of"]:
-            lines.append(f"{kind} flagged: {own['count']} of {own['of']}, {_text(own, 'share')}")
+            lines.append(
+                f"{kind} flagged: {own['count']} of {own['of']}, {with_interval(own, 'share')}"
+            )
     if seen := metrics["seen_in_training"]:
         lines.append(f"Too optimistic: the model was trained on {len(seen)} of these photographs.")
     return "\n".join(lines)
 
 
-def _text(values: Figures, key: str) -> str | None:
-    if values.get(key) is None:
-        return None
-    low, high = values[f"{key}_ci"]
-    if low == high:  # Resampling a few flawless results gives flawless results.
-        return f"{values[key]:.3f} (no interval)"
-    return f"{values[key]:.3f} ({low:.3f} to {high:.3f})"
-
-
 def _texts(values: Figures, keys: Iterable[str], prefix: str = "") -> _Row:
-    return {prefix + key: _text(values, key) for key in keys}
+    return {prefix + key: with_interval(values, key) for key in keys}
 
 
 def _photograph(result: Result) -> _Row:
@@ -124,9 +117,9 @@ def _points(metrics: Figures) -> Iterator[_Row]:
             yield {
                 **row,
                 "operating_point": point,
-                "image_auc": _text(own, "image_auc"),
-                "sensitivity": _text(decided["positives_flagged"], "share"),
-                "specificity": _text(_complement(decided["negatives_flagged"]), "share"),
+                "image_auc": with_interval(own, "image_auc"),
+                "sensitivity": with_interval(decided["positives_flagged"], "share"),
+                "specificity": with_interval(_complement(decided["negatives_flagged"]), "share"),
                 **_texts(decided, ("ppv", "npv")),
             }
 

@@ -67,7 +67,8 @@ class Results:
             text = pd.read_csv(path, dtype="string", keep_default_na=False, na_values=[""])
             if not columns.keys() & set(text):
                 raise ValueError("it has none of its columns")
-            return pd.DataFrame({n: _typed(text[n], columns.get(n, Column(n, ""))) for n in text})
+            own = (columns.get(name, Column(name, "")) for name in text.columns)
+            return pd.DataFrame({each.name: _typed(text[each.name], each) for each in own})
         except (OSError, ValueError, KeyError) as error:
             raise MrgpuError(
                 f"cannot read {path} ({error}). `mrgpu report {self.folder}` writes it again"
@@ -84,7 +85,7 @@ def _typed(text: "pd.Series[str]", column: Column) -> pd.Series:
     if column.categories:
         if strange := set(text.dropna()) - set(column.categories):
             raise ValueError(f"{column.name} is never {min(strange)!r}")
-        return text.astype(pd.CategoricalDtype(column.categories, column.ordered))
+        return text.astype(pd.CategoricalDtype(list(column.categories), column.ordered))
     if column.type == "string":
         return text.str.replace(*UNQUOTE, regex=True)
     return text.astype(pd.api.types.pandas_dtype(_TYPES[column.type]))

@@ -44,10 +44,10 @@ def polygon(lesion: Lesion) -> shapely.Polygon:
     """
     corners = np.array(lesion.outline or [(lesion.x, lesion.y)]) + _HALF_PIXEL
     edge = shapely.LineString([*corners, corners[0]])
-    inside = shapely.MultiPolygon(shapely.polygonize([shapely.node(edge)]).geoms)
+    inside = shapely.polygonize([shapely.node(edge)])
     # A shape that grows by r gains about r times its perimeter, and a circle of radius r.
     margin = np.roots([np.pi, edge.length, min(inside.area - lesion.area_px, 0)]).max()
     sides = shapely.linestrings(np.stack([corners, np.roll(corners, -1, axis=0)], axis=1))
-    parts = [*shapely.buffer(sides, max(margin, _HALF_PIXEL), quad_segs=3), *inside.geoms]
+    parts = [*np.ravel(shapely.buffer(sides, max(margin, _HALF_PIXEL), quad_segs=3)), *inside.geoms]
     grown = shapely.set_precision(shapely.union_all(parts).simplify(0.05), 0.01)
     return shapely.Polygon(max(shapely.get_parts(grown), key=shapely.area).exterior)

@@ -1,0 +1,1 @@
+"""Scoring a finished run against what graders recorded, with no screening."""
