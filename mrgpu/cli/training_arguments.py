@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mrgpu.cli.arguments import add_device_options
+from mrgpu.core.signs import SIGNS
 from mrgpu.errors import MrgpuError
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ def add_training_options(parser: argparse.ArgumentParser, needs_manifest: bool =
         action="append",
         default=[],
         metavar="SIGN=RRGGBB",
-        help="an annotation's color for hemorrhage, whitening, discoloration, or marks to ignore",
+        help=f"an annotation's color for {', '.join(SIGNS)}, or marks to ignore",
     )
     add_device_options(parser)
 
@@ -53,7 +54,7 @@ def whole(text: str) -> int:
 
 
 def _color(text: str) -> tuple[str, "Color"]:
-    match = re.fullmatch(r"(hemorrhage|whitening|discoloration|ignore)=#?([0-9a-fA-F]{6})", text)
+    match = re.fullmatch(rf"({'|'.join(SIGNS)}|ignore)=#?([0-9a-fA-F]{{6}})", text)
     if not match:
         raise argparse.ArgumentTypeError(f"expected something like whitening=0000ff, got {text!r}")
     red, green, blue = bytes.fromhex(match[2])

@@ -6,16 +6,22 @@ from mrgpu.evaluation import curves, decisions, lesions
 from mrgpu.evaluation.bootstrap import Figures, Sample, figures, number
 from mrgpu.evaluation.curves import Floats, ratio
 from mrgpu.evaluation.results import Overlap, Result
+from mrgpu.eye.grading.grades import SCALES
 
 FALSE_POSITIVES = 3
 """An image, as in the 2012 paper."""
-UNIT = {"hemorrhage": "splat", "whitening": "splat", "discoloration": "segment"}
 # For each way to match: the columns of the lesions found, of all of them, and of false positives.
 RULES = {
     "any_overlap": (lesions.FOUND, lesions.LESIONS, lesions.FALSE),
     "any_overlap_large": (lesions.LARGE_FOUND, lesions.LARGE_LESIONS, lesions.FALSE),
     "one_to_one": (lesions.PAIRED, lesions.LESIONS, lesions.EXTRA),
 }
+
+
+def unit_of(sign: str) -> str:
+    """What a paper's classifier judges: a vessel's segments, where those are graded, or splats."""
+    units = {scale.unit for scale in SCALES.values() if scale.sign == sign}
+    return "segment" if "segments" in units else "splat"
 
 
 def overlaps_of(sample: Sample[Result], sign: str, stage: str) -> Sample[Overlap]:

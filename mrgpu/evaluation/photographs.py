@@ -5,18 +5,14 @@ from collections.abc import Callable
 import numpy as np
 
 from mrgpu.core.options import OPERATING_POINTS
+from mrgpu.core.signs import SIGNS
 from mrgpu.evaluation import curves, decisions
 from mrgpu.evaluation.bootstrap import Figures, Sample, figures, share
 from mrgpu.evaluation.curves import Floats, ratio
 from mrgpu.evaluation.lesions import FOUND
 from mrgpu.evaluation.plan import Plan
 from mrgpu.evaluation.results import FUSED, Result
-from mrgpu.signs.discoloration.detector import DiscolorationDetector
-from mrgpu.signs.hemorrhage.detector import HemorrhageDetector
-from mrgpu.signs.whitening.detector import WhiteningDetector
-
-DETECTORS = {d.sign: d for d in (HemorrhageDetector, WhiteningDetector, DiscolorationDetector)}
-_COUNTED = ("hemorrhage", "discoloration")  # the signs that the 2017 paper scores by count
+from mrgpu.signs.registry import lesion_detectors
 
 
 def ranking(sample: Sample[Result], name: str, score: Callable[[Result], float]) -> Floats:
@@ -33,12 +29,12 @@ def hit_ranking(sample: Sample[Result], name: str, stage: str) -> Floats:
     if name == FUSED:
         keys = [
             (s, d.stage_of_method[stage])
-            for s, d in DETECTORS.items()
+            for s, d in lesion_detectors().items()
             if stage in d.stage_of_method
         ]
 
     def judged(result: Result) -> bool:
-        marked = any(result.truth.get(sign) for sign in DETECTORS) and bool(result.overlaps)
+        marked = any(result.truth.get(sign) for sign in SIGNS) and bool(result.overlaps)
         return marked or not result.truth.get(name)
 
     def score(result: Result) -> float:
@@ -55,7 +51,7 @@ def ranking_figures(sample: Sample[Result], name: str, stage: str, plan: Plan) -
         return result.scores[name, stage]
 
     rankings = {"": ranking(sample, name, score), "_lesion_hit": hit_ranking(sample, name, stage)}
-    if name in _COUNTED:
+    if name != FUSED and SIGNS[name].counts:  # as the 2017 paper scores them
         rankings["_by_count"] = ranking(sample, name, lambda result: result.counts[name, stage])
     values: dict[str, Floats] = {}
     for rule, histogram in rankings.items():

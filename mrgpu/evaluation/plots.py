@@ -8,13 +8,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mrgpu.core.options import METHODS
 from mrgpu.evaluation import curves
 from mrgpu.evaluation.bootstrap import Figures, Sample
 from mrgpu.evaluation.curves import Floats
-from mrgpu.evaluation.located import FALSE_POSITIVES, UNIT, froc, overlaps_of
-from mrgpu.evaluation.photographs import DETECTORS, hit_ranking, ranking
+from mrgpu.evaluation.located import FALSE_POSITIVES, froc, overlaps_of, unit_of
+from mrgpu.evaluation.photographs import hit_ranking, ranking
 from mrgpu.evaluation.results import FUSED, Result
+from mrgpu.signs.registry import lesion_detectors
 
 PLOTS = ("image_roc.png", "splat_roc.png", "froc.png", "pixel_precision.png", "neighbors.png")
 
@@ -24,9 +24,11 @@ _MOST_FALSE_POSITIVES = 12
 def write_plots(sample: Sample[Result], metrics: Figures, out: Path) -> None:
     """Only what has labels is drawn, and a plot with nothing in it is not written."""
     sample = Sample(sample.items, sample.weights[:1])
-    ranked = [name for name in (*DETECTORS, FUSED) if metrics[name]["image_auc"] is not None]
-    located = [sign for sign in DETECTORS if metrics[sign]["pixel_ap"] is not None]
-    swept = ["hemorrhage"] if "hemorrhage" in located and metrics["hemorrhage"]["neighbors"] else []
+    ranked = [
+        name for name in (*lesion_detectors(), FUSED) if metrics[name]["image_auc"] is not None
+    ]
+    located = [sign for sign in lesion_detectors() if metrics[sign]["pixel_ap"] is not None]
+    swept = [sign for sign in located if metrics[sign].get("neighbors")]
     panels: list[tuple[Callable[[Axes, Sample[Result], str, Figures], None], list[str]]] = [
         (_image_roc, ranked),
         (_unit_roc, located),
@@ -59,7 +61,7 @@ def _image_roc(axes: Axes, sample: Sample[Result], name: str, metrics: Figures) 
         false, true = curves.roc(hit_ranking(sample, name, stage))
         axes.plot(false[0], true[0], ":", color=color)
 
-    for stage in METHODS if name == FUSED else DETECTORS[name].stages:
+    for stage in metrics["methods" if name == FUSED else "stages"]:
         draw(stage, metrics["methods" if name == FUSED else "stages"][stage])
     axes.set(xlabel="1 - specificity", ylabel="sensitivity, by photograph")
     axes.legend(title="AUC (dotted: a lesion must be hit)", loc="lower right")
@@ -68,8 +70,8 @@ def _image_roc(axes: Axes, sample: Sample[Result], name: str, metrics: Figures) 
 def _unit_roc(axes: Axes, sample: Sample[Result], sign: str, metrics: Figures) -> None:
     for stage, own in metrics["stages"].items():
         histogram = overlaps_of(sample, sign, stage).total(lambda overlap: overlap.units.histogram)
-        _line(axes, curves.roc(histogram), stage, own[f"{UNIT[sign]}_auc"])
-    axes.set(xlabel="1 - specificity", ylabel=f"sensitivity, by {UNIT[sign]}")
+        _line(axes, curves.roc(histogram), stage, own[f"{unit_of(sign)}_auc"])
+    axes.set(xlabel="1 - specificity", ylabel=f"sensitivity, by {unit_of(sign)}")
     axes.legend(title="AUC", loc="lower right")
 
 

@@ -9,9 +9,8 @@ from mrgpu import __version__
 from mrgpu.core.options import METHODS, OPERATING_POINTS
 from mrgpu.evaluation import curves, decisions
 from mrgpu.evaluation.bootstrap import Figures, Sample, figures, number, patient_weights, share
-from mrgpu.evaluation.located import UNIT, located_figures, overlaps_of
+from mrgpu.evaluation.located import located_figures, overlaps_of, unit_of
 from mrgpu.evaluation.photographs import (
-    DETECTORS,
     decision_figures,
     flagged,
     ranking,
@@ -20,6 +19,7 @@ from mrgpu.evaluation.photographs import (
 from mrgpu.evaluation.plan import Plan
 from mrgpu.evaluation.results import FUSED, Result
 from mrgpu.signs.detector import DEFAULT_STAGE
+from mrgpu.signs.registry import lesion_detectors
 
 DEFAULT_METHOD = METHODS[0]
 
@@ -42,7 +42,7 @@ def summarize(sample: Sample[Result], plan: Plan) -> Figures:
         "folds": len({result.fold for result in results}),
         "seen_in_training": sorted({str(result.record.image) for result in results if result.seen}),
         **_census(sample),
-        **{sign: _sign(usable, sign, plan) for sign in DETECTORS},
+        **{sign: _sign(usable, sign, plan) for sign in lesion_detectors()},
         FUSED: _fused(usable, plan),
         **_anatomy(usable),
         "cameras": {
@@ -50,7 +50,6 @@ def summarize(sample: Sample[Result], plan: Plan) -> Figures:
             for camera in sorted({result.record.camera for result in results})
         },
     }
-    metrics["hemorrhage"]["neighbors"] = _neighbors(usable)
     if plan.simulations:
         metrics["simulated"] = _simulated(sample, plan)
     return metrics
@@ -73,18 +72,19 @@ def _stage(sample: Sample[Result], sign: str, stage: str, plan: Plan) -> Figures
     # Healthy eyes have few false positives, so many of them flatter a rate per image.
     diseased = sample.where(lambda r: r.truth.get(FUSED, any(r.truth.values())))
     return {
-        **located_figures(overlaps_of(sample, sign, stage), UNIT[sign]),
+        **located_figures(overlaps_of(sample, sign, stage), unit_of(sign)),
         **ranking_figures(sample, sign, stage, plan),
-        "in_diseased_eyes": located_figures(overlaps_of(diseased, sign, stage), UNIT[sign]),
+        "in_diseased_eyes": located_figures(overlaps_of(diseased, sign, stage), unit_of(sign)),
     }
 
 
 def _sign(sample: Sample[Result], sign: str, plan: Plan) -> Figures:
-    detector = DETECTORS[sign]
+    detector = lesion_detectors()[sign]
     stages = {stage: _stage(sample, sign, stage, plan) for stage in detector.stages}
     for method, stage in detector.stage_of_method.items():
         stages[stage]["operating_points"] = decision_figures(sample, sign, method, plan)
-    return stages[DEFAULT_STAGE] | {"stages": stages}
+    swept = {"neighbors": _neighbors(sample)} if "knn" in stages else {}
+    return stages[DEFAULT_STAGE] | {"stages": stages} | swept
 
 
 def _fused(sample: Sample[Result], plan: Plan) -> Figures:
@@ -122,7 +122,7 @@ def _camera(sample: Sample[Result], camera: str, plan: Plan) -> Figures:
     return {
         **_census(own),
         **_flagged_eyes(usable),
-        **{sign: _stage(usable, sign, DEFAULT_STAGE, plan) for sign in DETECTORS},
+        **{sign: _stage(usable, sign, DEFAULT_STAGE, plan) for sign in lesion_detectors()},
         FUSED: ranking_figures(usable, FUSED, DEFAULT_METHOD, plan),
         **_anatomy(usable),
     }
@@ -153,7 +153,7 @@ def _simulated(sample: Sample[Result], plan: Plan) -> Figures:
         "ungradable": share(made, lambda result: result.status == "ungradable"),
         **_flagged_eyes(usable),
     }
-    for sign, detector in DETECTORS.items():
+    for sign, detector in lesion_detectors().items():
         stages = {stage: area(sign, stage) for stage in detector.stages}
         out[sign] = stages[DEFAULT_STAGE] | {"stages": stages}
     methods = {method: area(FUSED, method) for method in METHODS}

@@ -10,9 +10,10 @@ from mrgpu.core.signs import SIGNS
 from mrgpu.evaluation import decisions, lesions
 from mrgpu.evaluation.bootstrap import Figures, with_interval
 from mrgpu.evaluation.curves import ratio
-from mrgpu.evaluation.located import UNIT
+from mrgpu.evaluation.located import unit_of
 from mrgpu.evaluation.results import FUSED, Result
 from mrgpu.results.tables import open_table
+from mrgpu.signs.registry import lesion_detectors
 
 TABLES = ("photographs.csv", "folds.csv", "stages.csv", "operating_points.csv")
 
@@ -88,14 +89,20 @@ def _folds(results: Sequence[Result]) -> Iterator[_Row]:
                 "false_positives_per_image": false / len(own),
             }
             yield (
-                {"sign": sign, "stage": stage, "fold": fold, "images": len(own), "unit": UNIT[sign]}
+                {
+                    "sign": sign,
+                    "stage": stage,
+                    "fold": fold,
+                    "images": len(own),
+                    "unit": unit_of(sign),
+                }
                 | {name: int(count) for name, count in counts.items()}
                 | {name: None if np.isnan(rate) else float(rate) for name, rate in rates.items()}
             )
 
 
 def _variants(metrics: Figures) -> Iterator[tuple[_Row, Figures]]:
-    for name in (*SIGNS, FUSED):
+    for name in (*lesion_detectors(), FUSED):
         for stage, own in metrics[name]["methods" if name == FUSED else "stages"].items():
             yield {"sign": name, "stage": stage}, own
 

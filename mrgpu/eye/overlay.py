@@ -105,8 +105,9 @@ def _outlined(
 ) -> Overlay:
     kinds = set()
     for lesion in lesions:
-        corners = np.rint(grid.to_pixels(lesion.outline or [(lesion.x, lesion.y)])).astype(np.int32)
-        cv2.polylines(pixels, [corners], True, SIGNS[lesion.kind].color, 2, cv2.LINE_AA)
+        edges = (lesion.outline or [(lesion.x, lesion.y)], *lesion.holes)
+        corners = [np.rint(grid.to_pixels(edge)).astype(np.int32) for edge in edges]
+        cv2.polylines(pixels, corners, True, SIGNS[lesion.kind].color, 2, cv2.LINE_AA)
         kinds.add(lesion.kind)
     return Overlay(pixels, caption, tuple(sign for sign in SIGNS if sign in kinds))
 

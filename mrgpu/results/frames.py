@@ -1,5 +1,6 @@
 """A finished run's tables as pandas DataFrames."""
 
+import logging
 import os
 from collections.abc import Mapping
 from functools import cached_property
@@ -12,15 +13,32 @@ from mrgpu.results import codebook
 from mrgpu.results.codebook import Column
 from mrgpu.results.package import PACKAGE, read_package
 from mrgpu.results.tables import UNQUOTE
+from mrgpu.review.store import Store
 
+_log = logging.getLogger(__name__)
 _TYPES = {"string": "string", "integer": "Int64", "number": "float64"}
 
 
 def open_results(folder: str | os.PathLike[str]) -> "Results":
-    """The tables that `mrgpu screen` wrote in `folder`. Each is read when it is first used."""
+    """The tables that `mrgpu screen` wrote in `folder`. Each is read when it is first used.
+
+    Tables that are behind the graders' decisions are first written again.
+    """
     if not Path(folder, "images.csv").is_file():
         raise MrgpuError(f"{folder} holds no results of `mrgpu screen`: it has no images.csv")
+    if Store(Path(folder)).counts():
+        _catch_up(Path(folder))
     return Results(Path(folder).absolute())
+
+
+def _catch_up(folder: Path) -> None:
+    """A review that is still open, or was cut off, has decisions that the tables lack."""
+    from mrgpu.archive.publish import catch_up
+
+    try:
+        catch_up(folder, threads=1)
+    except (MrgpuError, OSError) as error:
+        _log.warning("the tables may lack the graders' latest decisions: %s", error)
 
 
 class Results:
@@ -59,6 +77,10 @@ class Results:
     @cached_property
     def lesion_changes(self) -> pd.DataFrame:
         return self._read("lesion_changes")
+
+    @cached_property
+    def reviews(self) -> pd.DataFrame:
+        return self._read("reviews")
 
     def _read(self, table: str) -> pd.DataFrame:
         path = self.folder / f"{table}.csv"

@@ -61,4 +61,5 @@ def _in_photograph(added: EyeLesion, chart: Chart) -> tuple[int, Lesion]:
         added.trait,
         diameter_dd=added.diameter_dd,
         outline=tuple(outline),
+        holes=tuple(outline_of(field.warp.invert(hole)) for hole in added.holes),
     )

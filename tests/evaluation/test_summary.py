@@ -8,13 +8,14 @@ from sklearn.metrics import roc_auc_score
 from mrgpu.core.options import METHODS, OPERATING_POINTS
 from mrgpu.datasets.records import Record
 from mrgpu.evaluation import lesions
-from mrgpu.evaluation.photographs import DETECTORS
 from mrgpu.evaluation.plan import Plan
 from mrgpu.evaluation.results import FUSED, Overlap, Result
 from mrgpu.evaluation.run import write_evaluation
 from mrgpu.evaluation.summary import resample, summarize
 from mrgpu.evaluation.truth import Tally
+from mrgpu.signs.registry import lesion_detectors
 
+DETECTORS = lesion_detectors()
 STAGES = [(sign, stage) for sign in DETECTORS for stage in DETECTORS[sign].stages]
 
 

@@ -41,6 +41,7 @@ def write_run(out, parquet=False):
             table["lesions"].write(rows.lesion_rows(eye, [own]))
             table["eyes"].write([rows.eye_row(eye) | kept])
             table["patients"].write([rows.patient_row(grade_patient([eye])) | kept])
+            table["reviews"].write(rows.review_rows(eye, {"Ann": eye}, {"Ann": "finished"}))
             if number == 0:
                 gone = LesionChange("resolved", eye.charts[0].lesions[0], 0.04, None)
                 change = Change(patient, "right", "01", "02", "", eye.assessed, 9, lesions=(gone,))

@@ -25,7 +25,7 @@ RELEASED = {
 @pytest.mark.parametrize("table", RELEASED)
 def test_released_columns_keep_their_places_even_with_a_fourth_sign(table, monkeypatch):
     before = codebook.names(table)
-    monkeypatch.setitem(SIGNS, "toy", Sign("Toy", (1, 2, 3), (Count("toy_count"),)))
+    monkeypatch.setitem(SIGNS, "toy", Sign("", "Toy", (1, 2, 3), (Count("toy_count"),)))
     monkeypatch.setitem(SCALES, "toy", Scale("toy", "da", ("absent", "present")))
     after = codebook.names(table)
     assert before[: len(RELEASED[table])] == after[: len(RELEASED[table])] == RELEASED[table]

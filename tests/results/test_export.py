@@ -17,13 +17,14 @@ from mrgpu.eye.grading.assessment import assess_eye
 from mrgpu.results import rows
 from mrgpu.results.export.folder import export
 from mrgpu.results.export.outlines import polygon
-from tests.eye.findings import RULE, spot, ungradable
+from tests.eye.findings import RULE, circle, spot, ungradable
 from tests.results.runs import decided
 
 THREAD = Lesion("discoloration", 500, 200, 600, 0.9, "white", outline=((400, 200), (600, 200)))
+RING = replace(spot(300, 500, 60, "whitening"), holes=(circle(300, 500, 30),), area_px=8482)
 VIEWS = {
     "one/a.png": [spot(300, 300, 30), spot(300, 300, 8), spot(300, 300, 8), spot(5, 400)],
-    "two/A.png": [spot(300, 500, 60, "whitening"), spot(300, 500, 15), replace(THREAD, odds=2)],
+    "two/A.png": [RING, spot(300, 500, 15), replace(THREAD, odds=2)],
     "two/=clear.png": [spot(300, 300, 3)],
 }
 
@@ -79,6 +80,7 @@ def test_geojson_is_valid_and_has_what_qupath_reads(eyes, counted, tmp_path):
     for feature, row in zip((f for file in files for f in file.features), counted, strict=True):
         shape = shapely.from_geojson(json.dumps(feature))
         assert shape.centroid.coords[0] == pytest.approx((row["x"] + 0.5, row["y"] + 0.5), abs=0.2)
+        assert shape.area == pytest.approx(row["area_px"], rel=0.15)
         assert feature.properties["objectType"] == "annotation"
         assert feature.properties["classification"]["name"] == row["kind"]
 
@@ -95,6 +97,7 @@ def test_label_images_keep_every_lesion_even_under_another(eyes, counted, tmp_pa
         assert np.unique(labels).tolist() == list(range(int(row["lesions"]) + 1))
     labels = np.array(Image.open(tmp_path / "out/A-2-whitening.png"))
     assert np.argwhere(labels).mean(0) == pytest.approx((500, 300), abs=0.1)
+    assert np.count_nonzero(labels) == pytest.approx(RING.area_px, rel=0.05)
 
 
 def test_nothing_is_replaced_or_half_written(eyes, tmp_path):

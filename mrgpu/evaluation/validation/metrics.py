@@ -138,7 +138,7 @@ def flow(cases: Cases, files: Mapping[str, int]) -> Figures:
     out: Figures = {"files": {"found": found, **files}}
     for level, own in cases.by_level().items():
         labelled = [case for case in own if MR in case.truth]
-        answered = sum(any(MR in said for said in case.graders.values()) for case in own)
+        answered = len(labelled) + sum(map(_is_disputed, own))
         analyzed = [case for case in labelled if MR in case.answers]
         errors = sum(case.status == "error" for case in labelled)
         out[level] = {
@@ -154,6 +154,10 @@ def flow(cases: Cases, files: Mapping[str, int]) -> Figures:
         }
     out["eyes"]["no_patient"] = sum(not eye.patient for eye in cases.eyes)
     return out
+
+
+def _is_disputed(case: Case) -> bool:
+    return MR not in case.truth and len({own[MR] for own in case.graders.values() if MR in own}) > 1
 
 
 def _roc(scored: Scored) -> list[list[float]]:

@@ -9,14 +9,21 @@ from mrgpu.evaluation.validation.questions import MR, Answers, Implications, que
 from mrgpu.results.rows import shared_cells
 
 
-def settle(cases: Cases, asked: Collection[str]) -> None:
+def settle(cases: Cases, asked: Collection[str], by_reviews: bool) -> None:
     """Answers go up from photographs to eyes and patients, and down from an eye to its photographs.
 
     They never go down from a patient, whose other eye may be clear. What was `asked` in the
-    `graders` of the cases is completed by what it implies.
+    `graders` of the cases is completed by what it implies. The run's finished reviews join them,
+    and have a say in the reference only `by_reviews`.
     """
     implications = Implications(asked)
     tops = {name: len(question.categories) - 1 for name, question in questions().items()}
+    onlookers = set()
+    for eye, said in cases.reviews.items():
+        if not by_reviews:
+            said = {f"{name} (review)": own for name, own in said.items() if name != REFERENCE}
+            onlookers.update(said)
+        eye.graders.update(said)
     for level in cases.by_level().values():
         for case in level:
             case.groups = shared_cells(part.groups for part in case.parts) | case.groups
@@ -26,19 +33,11 @@ def settle(cases: Cases, asked: Collection[str]) -> None:
             case.graders = {name: implications.complete(own) for name, own in stated.items()}
             if names:
                 # Graders who differ on a grade may still agree that the sign is there.
-                agreed = _majority(case.graders.values())
+                agreed = _majority(own for n, own in case.graders.items() if n not in onlookers)
                 direct = {name: level for name, level in agreed.items() if name in asked}
                 case.graders[REFERENCE] = agreed | implications.complete(direct | final)
     for eye in cases.eyes:
         _hand_down(eye)
-
-
-def add_reviews(cases: Cases, as_reference: bool) -> None:
-    """Put the run's finished reviews among the `graders` of its eyes."""
-    for eye, said in cases.reviews.items():
-        for name, answers in said.items():
-            if as_reference or name != REFERENCE:
-                eye.graders[name if as_reference else f"{name} (review)"] = answers
 
 
 def _worst(case: Case, grader: str, tops: Mapping[str, int]) -> Answers:

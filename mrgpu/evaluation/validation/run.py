@@ -21,7 +21,7 @@ from mrgpu.evaluation.validation.labels import Sheet, read_labels
 from mrgpu.evaluation.validation.metrics import Analysis, flow
 from mrgpu.evaluation.validation.page import PAGE, write_page
 from mrgpu.evaluation.validation.questions import MR, Implications, questions
-from mrgpu.evaluation.validation.reference import add_reviews, settle
+from mrgpu.evaluation.validation.reference import settle
 from mrgpu.evaluation.validation.subgroups import MOST_GROUPS
 from mrgpu.evaluation.validation.tables import TABLES, write_tables
 from mrgpu.io.spreadsheet import column_name
@@ -96,8 +96,7 @@ def _label(study: Study, cases: Cases, subgroups: Sequence[str]) -> Sheet:
         sheet = read_labels(study.labels, cases, study.columns, subgroups, study.skip_unmatched)
     else:
         sheet = Sheet(tuple(questions()), 0)
-    add_reviews(cases, as_reference=not study.labels)
-    settle(cases, sheet.asked)
+    settle(cases, sheet.asked, by_reviews=not study.labels)
     if not any(case.truth for level in cases.by_level().values() for case in level):
         raise MrgpuError(
             f"{study.labels} gives no reference for anything in the run: its labels are empty, or "

@@ -16,7 +16,7 @@ from PIL import Image
 
 from mrgpu import __version__
 from mrgpu.core.signs import SIGNS
-from mrgpu.results.export.outlines import Outlined, polygon
+from mrgpu.results.export.outlines import Outlined, polygon, without_holes
 from mrgpu.results.lesions import Sighting
 from mrgpu.results.tables import open_table
 
@@ -99,9 +99,11 @@ def _facts(sighting: Sighting) -> dict[str, Any]:
 
 
 def _instance(sighting: Sighting, shape: Shape) -> dict[str, Any]:
-    corners = np.clip(polygon(sighting.lesion).exterior.coords[:-1], 0, shape[::-1])
+    pieces = without_holes(polygon(sighting.lesion))  # COCO's polygons can have none.
+    edges = [np.clip(each.exterior.coords[:-1], 0, shape[::-1]).round(2) for each in pieces]
+    corners = np.concatenate(edges)
     return {
-        "segmentation": [corners.ravel().tolist()],
+        "segmentation": [edge.ravel().tolist() for edge in edges],
         "bbox": [*corners.min(0).tolist(), *np.ptp(corners, axis=0).round(2).tolist()],
         "area": sighting.lesion.area_px,
         "iscrowd": 0,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import shapely
@@ -50,4 +51,19 @@ def polygon(lesion: Lesion) -> shapely.Polygon:
     sides = shapely.linestrings(np.stack([corners, np.roll(corners, -1, axis=0)], axis=1))
     parts = [*np.ravel(shapely.buffer(sides, max(margin, _HALF_PIXEL), quad_segs=3)), *inside.geoms]
     grown = shapely.set_precision(shapely.union_all(parts).simplify(0.05), 0.01)
-    return shapely.Polygon(max(shapely.get_parts(grown), key=shapely.area).exterior)
+    whole = shapely.Polygon(max(shapely.get_parts(grown), key=shapely.area).exterior)
+    holes = [shapely.Polygon(np.add(hole, _HALF_PIXEL)) for hole in lesion.holes if len(hole) > 2]
+    # The edge of a hole runs through the lesion's own pixels too.
+    spared = shapely.union_all([shapely.make_valid(hole).buffer(-_HALF_PIXEL) for hole in holes])
+    rest = shapely.get_parts(shapely.difference(whole, spared, grid_size=0.01))
+    largest: shapely.Polygon = max(rest, key=shapely.area, default=whole)
+    return whole if largest.is_empty else largest
+
+
+def without_holes(whole: shapely.Polygon) -> list[shapely.Polygon]:
+    """The same area in pieces, cut from top to bottom through each hole."""
+    left, top, right, bottom = whole.bounds
+    cuts = sorted(shapely.Polygon(hole).representative_point().x for hole in whole.interiors)
+    strips = (shapely.box(a, top, b, bottom) for a, b in pairwise([left, *cuts, right]))
+    pieces = shapely.get_parts([whole.intersection(strip) for strip in strips])
+    return [piece for piece in pieces if piece.area]
