@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.plot import plot_throughput
 from benchmarks.results import Run, load_run, markdown, regressions, save_run, table
-from benchmarks.sections import archive, commands, signs, sizes, stages, vote, whole
+from benchmarks.sections import archive, commands, joining, signs, sizes, stages, vote, whole
 from benchmarks.workload import Workload
 from mrgpu.cli.arguments import add_device_options, positive
 from mrgpu.cli.benchmark import find_photographs
@@ -26,12 +26,13 @@ SECTIONS = {
     "whole": whole.measure,
     "vote": vote.measure,
     "archive": archive.measure,
+    "joining": joining.measure,
     "stages": stages.measure,
     "signs": signs.measure,
     "sizes": sizes.measure,
     "commands": commands.measure,
 }
-HEADLINE = ("whole", "vote", "archive")
+HEADLINE = ("whole", "vote", "archive", "joining")
 _ROWS = (500_000, 2_300_000)
 _LIBRARIES = "mrgpu numba numpy scipy scikit-image scikit-learn onnxruntime faiss-cpu"
 
@@ -51,6 +52,7 @@ def main(argv: Sequence[str]) -> int:
             sorted(arguments.rows or (_ROWS[:1] if headline else _ROWS)),
             arguments.queries,
             arguments.files,
+            arguments.frames,
             not headline,
             arguments.seconds,
             arguments.cache,
@@ -89,6 +91,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--compare", type=Path, metavar="JSON", help="flag regressions from this saved run")
     add("--rows", nargs="+", type=positive, help=f"reference sizes; default: {_ROWS}")
     add("--files", type=positive, default=200, metavar="N", help="for the archive section")
+    add("--frames", type=positive, default=150, metavar="N", help="for the joining section")
     add("--queries", type=positive, default=4000, metavar="N")
     add("--seconds", type=float, default=0.7, help="spent repeating each timing")
     cache = platformdirs.user_cache_path("mrgpu") / "benchmarks"

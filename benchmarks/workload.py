@@ -56,6 +56,7 @@ class Workload:
     rows: Sequence[int]
     query_count: int
     file_count: int
+    frame_count: int
     approximate_peers: bool
     seconds: float
     cache: Path

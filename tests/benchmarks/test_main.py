@@ -18,8 +18,8 @@ def folder(tmp_path_factory):
     """The run is compared with a saved one that it cannot match."""
     folder = tmp_path_factory.mktemp("benchmarks")
     save_run(Run("", "", {}, {"stages": [Result("Markers", 1e-9)]}), folder / "saved.json")
-    tiny = "--rows 6000 --queries 100 --files 3 --seconds 0 --threads 1 --device cpu"
-    sections = "--sections whole vote archive stages signs"
+    tiny = "--rows 6000 --queries 100 --files 3 --frames 4 --seconds 0 --threads 1 --device cpu"
+    sections = "--sections whole vote archive joining stages signs"
     places = [f"--cache={folder}", f"--out={folder}", f"--compare={folder / 'saved.json'}"]
     assert main([*tiny.split(), *sections.split(), *places]) == 1
     return folder
@@ -47,6 +47,11 @@ def test_the_command_is_timed_on_files_that_all_need_screening(run):
     timed = [result for result in run.sections["archive"] if result.library]
     assert len(timed) == 2
     assert all(result.conditions.endswith("3 gradable") for result in timed)
+
+
+def test_joining_is_timed_at_three_sizes_and_says_how_many_were_joined(run):
+    joined = [result.conditions.split("; ")[1] for result in run.sections["joining"]]
+    assert joined == ["1 joined", "2 joined", "4 joined"]
 
 
 def test_the_vote_equals_the_exact_peers_on_real_features(run):
