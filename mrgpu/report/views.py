@@ -155,7 +155,9 @@ def _in_ellipse(view: View) -> View:
     edges = cv2.findContours(view.mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     center, half = field_ellipse(max(edges, key=cv2.contourArea)[:, 0]).tolist()
     ellipse = (center, [2 * each + 2 for each in half], 0)
-    return replace(view, mask=view.mask & cv2.ellipse(np.zeros_like(view.mask), ellipse, 1, -1))
+    inside = np.zeros_like(view.mask)
+    cv2.ellipse(inside, ellipse, 1, cv2.FILLED)
+    return replace(view, mask=view.mask & inside)
 
 
 def _inside(view: View) -> NDArray[np.uint8]:
