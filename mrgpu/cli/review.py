@@ -53,7 +53,9 @@ def run(arguments: argparse.Namespace) -> int:
     limit_libraries()
     _quieten()
     sys.setswitchinterval(0.0005)  # Pages must not wait for the thread that writes the tables.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stop in (each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")):
+        if signal.getsignal(stop) == signal.SIG_DFL:
+            signal.signal(stop, signal.default_int_handler)
     with TableWriter(Path.cwd) as tables:
         server, address = make_review_server(Path.cwd, grader, arguments.blind, tables.ask)
         with suppress(KeyboardInterrupt):

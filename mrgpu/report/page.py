@@ -3,7 +3,7 @@
 import base64
 import hashlib
 from collections.abc import Sequence
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 
 from mrgpu import __version__
@@ -14,6 +14,7 @@ from mrgpu.report.html import write_html
 from mrgpu.report.views import draw, read_field
 from mrgpu.review.decision import CONVERTER
 
+_MOST_PHOTOGRAPHS = 20  # drawn one by one, so that a page stays small enough to send
 _OUT_OF_DATE = (
     b'<body><p class="notice"><b>This page may be out of date.</b> Its photographs have changed '
     b"or gone, so it could not be drawn again. The list of eyes has the present result.</p>"
@@ -51,11 +52,12 @@ def write_page(
         return _mark_out_of_date(path, old)
     earlier = case.comparison.earlier if case.comparison and case.change else ()
     at_hand = not gone and all(is_unchanged(entry) for entry in earlier if entry.digest)
-    read = cache(read_field)
-    drawn = [(each, jpeg) for each in case.pictures(gone, at_hand) if (jpeg := draw(each, read))]
+    read, pictures = lru_cache(_MOST_PHOTOGRAPHS)(read_field), case.pictures(gone, at_hand)
+    spared = [each for each in pictures if each.name.startswith("photograph")][_MOST_PHOTOGRAPHS:]
+    drawn = [(each, jpeg) for each in pictures if each not in spared and (jpeg := draw(each, read))]
     addresses = {p.name: "data:image/jpeg;base64," + base64.b64encode(j).decode() for p, j in drawn}
     values = page_values(case, [picture for picture, _ in drawn], addresses, gone)
-    values["data"]["taken"] = taken
+    values["data"]["taken"], values["spared"] = taken, len(spared)
     write_html(path, "eye.html", stamp=stamp * at_hand, run=run, timeline=timeline, **values)
 
 

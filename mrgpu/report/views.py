@@ -12,7 +12,7 @@ from PIL import Image
 
 from mrgpu.core.identity import Entry
 from mrgpu.errors import MrgpuError
-from mrgpu.eye.registration.mosaic import paint, read_views
+from mrgpu.eye.registration.mosaic import covering, paint, read_views
 from mrgpu.eye.results import Change, Eye, Placement
 from mrgpu.eye.shapes import Grid
 from mrgpu.eye.warp import Warp
@@ -91,8 +91,9 @@ def draw(
     """
     if picture.file:
         return _draw_ungradable(picture.file)
-    views = [view if corners else _in_ellipse(view) for view in map(read, picture.fields)]
-    warps = [field.warp for field in picture.fields]
+    fields = [picture.fields[n] for n in covering([np.array(f.outline) for f in picture.fields])]
+    views = [view if corners else _in_ellipse(view) for view in map(read, fields)]
+    warps = [field.warp for field in fields]
     corner, size = np.array(picture.box[:2]), np.array(picture.box[2:])
     longest = _LONGEST_OF_CHANGE if picture.chart is None else _LONGEST
     scale = views[0].frame.scale / abs(warps[0].area_scale([warps[0].center])[0]) ** 0.5

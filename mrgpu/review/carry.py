@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mrgpu.archive.ledger import has_ledger
 from mrgpu.archive.reader import Run, open_run
-from mrgpu.core.files import is_unchanged, replacing
+from mrgpu.core.files import digest_of, replacing
 from mrgpu.core.identity import Entry
 from mrgpu.errors import MrgpuError
 from mrgpu.report.wording import plural
@@ -18,8 +18,8 @@ from mrgpu.review.files import Exported, read_exported
 from mrgpu.review.store import FOLDER
 
 _OTHER_FINDINGS = (
-    "is not in this run as release 0.1.0 screened it. Name the folder of the run that it was "
-    "reviewed in too: --decisions FOLDER FILE"
+    "has changed since it was reviewed with release 0.1.0, or has other findings here. Name the "
+    "folder of the run that it was reviewed in too: --decisions FOLDER FILE"
 )
 
 
@@ -35,9 +35,13 @@ def take_in(run: Run, sources: Sequence[Path]) -> str:
     One bad file refuses them all.
     """
     files = {path: read_exported(path) for path in sources if not path.is_dir()}
-    screened = {entry.digest: entry for entry in run.entries() if entry.digest}
-    any_old = any(exported.old for exported in files.values())
-    prints = {format1.fingerprint(entry): entry for entry in screened.values() if any_old}
+    wanted = {review.fingerprint for exported in files.values() for review in exported.old}
+    screened: dict[str, Path] = {}
+    prints: dict[str, Entry] = {}
+    for entry in run.entries():
+        screened[entry.digest] = entry.file
+        if wanted and (key := format1.fingerprint(entry)) in wanted:
+            prints[key] = entry
     kept = [f for f, each in files.items() if all(r.fingerprint in prints for r in each.old)]
     foreign: dict[str, list[format1.OldReview]] = defaultdict(list)
     for review in (review for file in files if file not in kept for review in files[file].old):
@@ -98,7 +102,7 @@ def _with_grades(run: Run, decisions: Decisions, new: Iterable[Decision]) -> Ite
 
 
 def _problems(
-    exported: Exported, screened: Mapping[str, Entry], prints: Mapping[str, Entry]
+    exported: Exported, screened: Mapping[str, Path], prints: Mapping[str, Entry]
 ) -> Iterator[tuple[str, str]]:
     """The path of each photograph that the file's decisions do not fit, and why."""
     named = {each.photograph: each.path for each in exported.decisions}
@@ -109,7 +113,7 @@ def _problems(
         elif entry:
             named[entry.digest] = review.path
     for digest, path in named.items():
-        if digest not in screened:
+        if not digest or digest not in screened:
             yield path, "is not in this run, or has changed since it was reviewed"
-        elif screened[digest].file.exists() and not is_unchanged(screened[digest]):
+        elif screened[digest].exists() and digest_of(screened[digest]) != digest:
             yield path, "has changed since it was screened"

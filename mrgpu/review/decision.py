@@ -97,6 +97,8 @@ class Decision:
         """Raises `ValueError` if no page could have made this."""
         if self.time.tzinfo is None:
             raise ValueError("a time has no zone")
+        if not (self.photograph + self.subject + self.grader).isprintable():
+            raise ValueError("a name is not plain text")
         if self.topic not in _ANSWERS or (self.topic == "grade" and self.name not in SCALES):
             raise ValueError(f"{self.subject!r} is no known subject")
         answers = SCALES[self.name].categories if self.topic == "grade" else _ANSWERS[self.topic]

@@ -112,6 +112,15 @@ class Desk:
             earlier += self.decisions.history(graded.unreviewed, graded.entries)
         now = max([datetime.now(UTC), *(each.time + timedelta(milliseconds=1) for each in earlier)])
         grader, blind = self.served.grader, self.served.blind
+        if any(each.topic in ("finished", "complete") for each in batch):
+            # These list the undecided lesions, and another tab may have decided some since.
+            own = sorted((each for each in earlier if each.grader == grader), key=lambda d: d.time)
+            answers = {(each.photograph, each.subject): each.answer for each in own}
+            batch = [
+                each
+                for each in batch
+                if each.answer != "undecided" or not answers.get((each.photograph, each.subject))
+            ]
         latest = {(each.photograph, each.subject): each for each in batch}.values()
         new = [
             replace(d, grader=grader, time=now, blind=blind or d.blind, grades={}) for d in latest

@@ -36,6 +36,8 @@ _COLUMNS = (
     *("disc_x", "disc_y", "fovea_x", "fovea_y", "field_degrees"),
 )
 _MASK_PATTERN = "masks/" + "[0-9a-f]" * 16 + "*.png"
+_Region = tuple[Outline, ...]
+"""An outline, then those of its holes."""
 _log = logging.getLogger(__name__)
 
 
@@ -43,8 +45,8 @@ _log = logging.getLogger(__name__)
 class _Labels:
     """One sign in one photograph. `absent` and `doubtful` yield to what is `present`."""
 
-    present: tuple[Outline, ...]
-    absent: tuple[Outline, ...]
+    present: tuple[_Region, ...]
+    absent: tuple[_Region, ...]
     doubtful: tuple[Outline, ...]
     complete: bool
 
@@ -138,18 +140,19 @@ def _labels(
     sign: str, field: Placement, chart: Chart, entries: Sequence[Entry], review: Review
 ) -> _Labels:
     entry = entries[field.photograph]
-    outlines: dict[str, list[Outline]] = defaultdict(list)
+    regions: dict[str, list[_Region]] = defaultdict(list)
     for lesion in (each for each in entry.finding.lesions if each.kind == sign):
         answer = review.answer(entry.digest, subject_of(lesion))
-        outlines[answer or "undecided"].append(lesion.outline)
+        regions[answer or "undecided"].append((lesion.outline, *lesion.holes))
     for own in (each for each in own_outlines(entry, review) if each.kind == sign):
         is_removed = own.topic == "drawn" and own.answer == "rejected"
         if not is_removed and (filled := drawn_lesion(sign, "", own.outline)):
-            outlines[own.answer].append(filled.outline)
+            regions[own.answer].append((filled.outline, *own.holes))
+    undecided = [region[0] for region in regions["undecided"]]
     return _Labels(
-        present=tuple(outlines["accepted"]),
-        absent=tuple(outlines["rejected"]),
-        doubtful=(*outlines["undecided"], *_seen_elsewhere(sign, field, chart, entries, review)),
+        present=tuple(regions["accepted"]),
+        absent=tuple(regions["rejected"]),
+        doubtful=(*undecided, *_seen_elsewhere(sign, field, chart, entries, review)),
         complete=bool(review.answer(entry.digest, f"complete {sign}")),
     )
 
@@ -177,10 +180,12 @@ def _masks(entry: Entry, labels: _Labels) -> Iterator[NDArray[np.bool_]]:
     """Where the sign is, then where that is known."""
     height, width = read_photograph(entry.file, enough=1).shape
     grid = Grid((0, 0), 1, (width, height))
-    yield (present := grid.fill(labels.present) > 0)
+    yield (present := grid.fill_regions(labels.present) > 0)
     doubtful = grid.fill(labels.doubtful)
     margin = round(DOUBT_MARGIN_DD * (entry.finding.disc_diameter_px or 0))
     edges = [np.rint(outline).astype(np.int32) for outline in labels.doubtful]
     cv2.polylines(doubtful, edges, True, 1, 2 * margin + 1)
-    checked = grid.fill([entry.finding.field_outline] if labels.complete else labels.absent)
+    checked = grid.fill_regions(
+        [(entry.finding.field_outline,)] if labels.complete else labels.absent
+    )
     yield present | (checked > doubtful)

@@ -1,7 +1,8 @@
 """Telling whether two outlines show one lesion, so that verdicts outlive the model's outlines."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import cv2
@@ -23,7 +24,7 @@ def shape_of(lesion: Lesion) -> dict[str, Any]:
     x, y = lesion.x, lesion.y
     square = ((x - 1, y - 1), (x + 1, y - 1), (x + 1, y + 1), (x - 1, y + 1))
     outline = lesion.outline if len(lesion.outline) >= 3 else square
-    return {"kind": lesion.kind, "trait": lesion.trait, "outline": outline}
+    return {"kind": lesion.kind, "trait": lesion.trait, "outline": outline, "holes": lesion.holes}
 
 
 def share_within(outline: Outline, others: Iterable[Outline], tolerance: float = 0) -> float:
@@ -49,48 +50,51 @@ def carry_verdicts(verdicts: Sequence[Decision], finding: Finding) -> list[Decis
     if all(each.subject in lesions for each in verdicts):
         return list(verdicts)
     tolerance = TOLERANCE_DD * (finding.disc_diameter_px or 0)
-    standing = _without_overruled(verdicts, lesions.keys(), tolerance)
-    carried = {each.subject: each for each in standing if each.subject in lesions}
-    earlier = [each for each in standing if each.subject not in lesions]
-    unmatched = {each.subject: each for each in earlier if each.answer != "undecided"}
-    for subject, lesion in lesions.items():
-        shape = shape_of(lesion)
-        kin = [each for each in earlier if each.kind == lesion.kind]
-        if subject not in carried and (source := _source(shape, kin, tolerance)):
-            carried[subject] = replace(source, subject=subject, holes=(), **shape)
+    near = _finder(verdicts, tolerance)
+    carried = {each.subject: each for each in verdicts if each.subject in lesions}
+    # A later verdict on the same lesion, as another model outlined it, replaces an earlier one.
+    earlier = {
+        each.subject: each
+        for each in verdicts
+        if each.subject not in lesions
+        if not any(
+            later.time > each.time and _is_same(each.outline, later.outline, tolerance)
+            for later in near(each.kind, each.outline)
+        )
+    }
+    for subject in (each for each in lesions if each not in carried):
+        shape = shape_of(lesions[subject])
+        kin = [each for each in near(shape["kind"], shape["outline"]) if each.subject in earlier]
+        if source := _source(shape, kin, tolerance):
+            carried[subject] = replace(source, subject=subject, **shape)
             if source.answer == "accepted":
-                earlier.remove(unmatched.pop(source.subject))
-    return [*carried.values(), *unmatched.values()]
+                del earlier[source.subject]
+    return [*carried.values(), *(each for each in earlier.values() if each.answer != "undecided")]
+
+
+def _finder(
+    verdicts: Sequence[Decision], tolerance: float
+) -> Callable[[str, Outline], list[Decision]]:
+    """Finds the verdicts of a kind whose boxes touch an outline's box."""
+    lows = np.array([np.min(each.outline, 0) for each in verdicts]) - tolerance
+    highs = np.array([np.max(each.outline, 0) for each in verdicts]) + tolerance
+
+    def near(kind: str, outline: Outline) -> list[Decision]:
+        touching = ((lows <= np.max(outline, 0)) & (highs >= np.min(outline, 0))).all(1)
+        return [each for each in compress(verdicts, touching) if each.kind == kind]
+
+    return near
 
 
 def _source(shape: dict[str, Any], kin: Sequence[Decision], tolerance: float) -> Decision | None:
     outline = shape["outline"]
-    near = [each for each in kin if share_within(outline, [each.outline], tolerance)]
-    for each in near:
+    for each in kin:
         fits = each.answer == "undecided" or each.trait == shape["trait"]
         if each.answer != "rejected" and fits and _is_same(outline, each.outline, tolerance):
             return each
-    rejected = [each for each in near if each.answer == "rejected"]
+    rejected = [each for each in kin if each.answer == "rejected"]
     within = share_within(outline, [each.outline for each in rejected], tolerance)
     return rejected[0] if within >= MOSTLY else None
-
-
-def _without_overruled(
-    verdicts: Sequence[Decision], present: Iterable[str], tolerance: float
-) -> list[Decision]:
-    """A later verdict on the same lesion, as another model outlined it, replaces an earlier one."""
-    current = set(present)
-    return [
-        each
-        for each in verdicts
-        if each.subject in current
-        or not any(
-            _is_same(each.outline, later.outline, tolerance)
-            for later in verdicts
-            if later.time > each.time and later.kind == each.kind
-            if later.subject in current or later.answer != each.answer
-        )
-    ]
 
 
 def _is_same(first: Outline, second: Outline, tolerance: float) -> bool:

@@ -1,6 +1,7 @@
 import io
 import re
 from dataclasses import replace
+from unittest import mock
 
 import cv2
 import numpy as np
@@ -96,6 +97,14 @@ def test_a_page_and_its_labels_outlive_their_photograph(out, eyes):
     publish(out, [eyes[3]])
     text = page_of(out, [entry]).read_text("utf-8")
     assert 'class="result no_signs"' in text and "out of date" not in text
+
+
+def test_a_page_of_many_photographs_draws_only_some_alone(out, tmp_path):
+    entries = [photograph(tmp_path / f"{n}.jpg", Identity("7", "left"), shrink=3) for n in range(3)]
+    with mock.patch("mrgpu.report.page._MOST_PHOTOGRAPHS", 2):
+        publish(out, [entries])
+    text = page_of(out, entries).read_text("utf-8")
+    assert text.count("data:image/jpeg") == 2 and "Not drawn alone on this page: 1." in text
 
 
 def pictures(entry, **options):

@@ -12,6 +12,7 @@ from tests.report.cases import read_table, square
 from tests.report.conftest import WINDOW
 
 expect = pytest.importorskip("playwright.sync_api").expect
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture
@@ -33,7 +34,7 @@ def open_eye(page, address, patient):
 
 
 def saved(page):
-    expect(page.locator("#saved")).to_have_text("Saved", timeout=30_000)
+    expect(page.locator("#saved")).to_have_text("Saved")
 
 
 def finish(page, then):
@@ -66,7 +67,9 @@ def test_a_grader_works_through_a_run(page, study, serve, out):
     expect(page.locator("#signs")).to_have_text("Hemorrhages alone (non-specific)")
     page.keyboard.press("Control+z")
     expect(page.locator("#signs")).to_have_text("Hemorrhages, whitening")
+    assert selected(page) == "1"
     page.keyboard.press("Control+Shift+z")
+    page.keyboard.press("ArrowRight")
     page.keyboard.press("a")  # the largest hemorrhage
     page.click("#kinds [data-kind=hemorrhage] >> text=Reject rest")
     page.click("#zoom-fit")
@@ -177,12 +180,18 @@ def test_a_failed_save_is_said_and_tried_again_and_two_tabs_add_up(page, study, 
     open_eye(page, serve(), "B")
     other = page.context.new_page()
     other.goto(page.url)
+    card(other, "2. Hemorrhage").get_by_role("button", name="Reject").click()
+    saved(other)
     with mock.patch.object(Store, "add", side_effect=MrgpuError("the disk is full")):
         page.keyboard.press("r")
         expect(page.locator("#failure")).to_contain_text("Not saved. the disk is full")
-    card(other, "2. Hemorrhage").get_by_role("button", name="Reject").click()
-    saved(other)
     saved(page)
     assert page.is_hidden("#failure")
     assert page.inner_text("#left") == "2 lesions left"
-    assert table(out, "eyes", "signs", "hemorrhage_count")[1] == ("hemorrhage", "2")
+    assert other.inner_text("#left") == "3 lesions left"  # It has not heard of the whitening.
+    finish(other, "A · right")
+    assert table(out, "eyes", "signs", "hemorrhage_count", "reviewed")[1] == (
+        "hemorrhage",
+        "2",
+        "yes",
+    )

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 
 from mrgpu.datasets.manifest import read_records
@@ -44,6 +46,14 @@ def test_a_lesion_from_another_view_never_trains_as_healthy(out, entries):
     assert row["hemorrhage_mask"] == row["discoloration_mask"] == "none"
     assert not row["whitening_known_mask"][box(900, 600, 600, 80)].any()
     assert row["whitening_known_mask"][box(900, 250, 650, 80)].all()
+
+
+def test_a_hole_in_an_accepted_lesion_is_not_labelled(out, entries):
+    ring = replace(entries[0].finding.lesions[2], holes=(square(250, 650, 40),))
+    entry = replace(entries[0], finding=replace(entries[0].finding, lesions=(ring,)))
+    decide(out, [entry], review(entry, accepted=(0,)))
+    mask = training_masks(out)["first.jpg"]["whitening_mask"]
+    assert mask[650, 215] and not mask[box(900, 250, 650, 36)].any()
 
 
 def test_a_moved_landmark_alone_labels_nothing(out, entries):

@@ -44,5 +44,10 @@ $("#grader").oninput = () => (storage.mrgpuGrader = $("#grader").value.trim());
 $("#grader").value = storage.mrgpuGrader ?? "";
 $("#reviewing").onclick = () => setReviewing($("#review").hidden);
 if (!storage.getItem) onbeforeunload = (event) => unsaved.length && event.preventDefault();
+onstorage = () => {
+  readDraft();
+  gather();
+  draw();
+};
 readDraft();
 setReviewing(unsaved.length > 0);

@@ -96,6 +96,9 @@ function draw() {
   lesions = listLesions();
   const standing = lesions.filter((lesion) => !(lesion.isOwn && lesion.verdict === "rejected"));
   const counted = standing.filter((lesion) => !lesion.reason).length;
+  // One photograph is ready sooner than a mosaic, which then covers it.
+  const first = data.views.find(({ photographs }) => `${photographs}` === `${view.photographs[0]}`);
+  $("#first").setAttribute("href", pictureOf(first ?? view));
   $("#picture").setAttribute("href", pictureOf(view));
   $("#view").selectedIndex = data.views.findIndex(({ name }) => name === view.name);
   update($("#landmarks"), chartShown() ? landmarkMarks(landmarksOf(chartShown())) : []);

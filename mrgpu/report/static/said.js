@@ -24,9 +24,11 @@ const saidOf = (number, subject) => said.get(keyOf(about(number, subject)));
 const answerOf = (number, subject) => saidOf(number, subject)?.answer ?? "";
 const answerOfEye = (subject) => data.photographs.map((_, number) => answerOf(number, subject)).find(Boolean) ?? "";
 
-// Returns the decisions that would take these back.
+// Returns the decisions that would take these back. "undecided" after no answer changed nothing.
 function apply(decisions) {
-  const before = decisions.map((each) => said.get(keyOf(each)) ?? { ...each, answer: "" });
+  const before = decisions
+    .filter((each) => each.answer !== "undecided" || said.get(keyOf(each))?.answer)
+    .map((each) => said.get(keyOf(each)) ?? { ...each, answer: "" });
   // Always later than what it builds on, even if this clock is behind.
   const latest = [...said.values()].reduce((time, each) => Math.max(time, Date.parse(each.time) + 1), Date.now());
   const stamp = { time: new Date(latest).toISOString(), eye: data.key, group: data.group };
@@ -40,11 +42,6 @@ function say(decisions) {
   if (!decisions.length) return;
   undone.length = 0;
   done.push(apply(decisions));
-  drawTools();
-}
-
-function step(from, to) {
-  if (from.length) to.push(apply(from.pop()));
   drawTools();
 }
 

@@ -100,6 +100,16 @@ function decideSelected(verdict) {
   draw();
 }
 
+// Undoes or redoes. If that changes one lesion, the grader is taken back to it.
+function step(from, to) {
+  if (!from.length) return;
+  const before = lesions;
+  to.push(apply(from.pop()));
+  const changed = lesions.filter((lesion, index) => before[index] && lesion.verdict !== before[index].verdict);
+  if (changed.length === 1 && viewOf(changed[0]) && !changed[0].isOwn) zoomTo(changed[0]);
+  drawTools();
+}
+
 function finish() {
   say([...leaving(lesions), ...aboutEye("finished", "yes")]);
 }
