@@ -2,14 +2,12 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby
 from pathlib import Path
 
 from mrgpu.archive.reader import Graded, Run
-from mrgpu.core.identity import Entry
+from mrgpu.core.identity import Entry, Identity
 from mrgpu.evaluation.validation.questions import MR, Answers, Implications, questions
-from mrgpu.eye.grading.patient import grade_patient
-from mrgpu.eye.results import Eye, Patient
+from mrgpu.eye.results import Eye
 from mrgpu.results.rows import shared_cells
 from mrgpu.review.decisions import Decisions
 
@@ -22,14 +20,13 @@ REFERENCE = ""
 class Case:
     """A photograph, an eye at one visit, or a patient at one visit. `parts` are the level below.
 
-    `key` finds it in another run, and `cluster` is what it is resampled with: its patient.
+    `key` finds it in another run.
     `answers` and `scores` are the model's, before any review. `graders` has people's answers.
     `groups` are the cells that can put it in a subgroup. A photograph has its `names`: the path
     that the tables show and the file, for it and for each copy of it.
     """
 
     key: Hashable
-    cluster: str
     patient: str
     eye: str
     visit: str
@@ -41,6 +38,16 @@ class Case:
     graders: dict[str, Answers] = field(default_factory=dict)
     names: Sequence[tuple[str, Path]] = ()
     digest: str = ""
+
+    @property
+    def cluster(self) -> str:
+        """What it is resampled with: its patient, or else the same picture."""
+        return f"patient {self.patient}" if self.patient else str(self.key)
+
+    @property
+    def file_key(self) -> Hashable:
+        """Tells a photograph from a copy under another name, in any run."""
+        return self.key, self.names[0][1].name
 
     @property
     def truth(self) -> Answers:
@@ -68,24 +75,72 @@ class Cases:
 def read_cases(run: Run) -> Cases:
     cases, decisions = Cases(), Decisions(run.out, run.record)
     implications = Implications([name for name in questions() if name != MR])
-    for graded in run.patients():
-        for _, visit in groupby(graded, lambda each: each.unreviewed.visit):
-            eyes = {_eye_case(each): each for each in visit}
-            for case, each in eyes.items():
-                cases.photographs.extend(case.parts)
-                cases.assessed.update(each.unreviewed.assessed)
-                gradings = decisions.gradings(each.unreviewed, each.entries)
-                said = {name or "unnamed": eye for name, eye in gradings.finished.items()}
-                said |= {REFERENCE: gradings.settled} if gradings.settled else {}
-                if said:
-                    cases.reviews[case] = {n: _graders(e, implications) for n, e in said.items()}
-            cases.eyes.extend(eyes)
-            if cases.eyes[-1].patient:
-                cases.patients.append(_patient_case(eyes))
+    for each in run.eyes():
+        cases.eyes.append(case := _eye_case(each))
+        cases.photographs.extend(case.parts)
+        cases.assessed.update(each.unreviewed.assessed)
+        gradings = decisions.gradings(each.unreviewed, each.entries)
+        said = {name or "unnamed": eye for name, eye in gradings.finished.items()}
+        if gradings.settled:
+            said[REFERENCE] = gradings.settled
+        if said:
+            # A grader rules a sign out by its grades only, having perhaps never looked for it.
+            cases.reviews[case] = {n: implications.complete(_answers(e)) for n, e in said.items()}
+    _group_patients(cases)
     return cases
 
 
-def _photograph_cases(entries: Iterable[Entry], cluster: str) -> Iterator[Case]:
+def identify(cases: Cases, stated: Mapping[Hashable, Identity]) -> None:
+    """Group photographs of no known patient as is `stated` under their `file_key`.
+
+    The run did not join them, so an eye is as bad as the worst of its photographs.
+    """
+    groups: dict[Hashable, list[Case]] = {}
+    for eye in cases.eyes:
+        if not eye.patient and (who := stated.get(eye.parts[0].file_key)):
+            side = who.eye or eye.eye
+            for case in (eye, *eye.parts):
+                case.patient, case.eye, case.visit = who.patient, side, who.visit
+            eye.key = (who.patient, side, who.visit) if side else eye.key
+        groups.setdefault(eye.key if eye.patient and eye.eye else eye, []).append(eye)
+    cases.eyes[:] = (own[0] if len(own) == 1 else _one_eye(own) for own in groups.values())
+    _group_patients(cases)
+
+
+def _one_eye(alone: Sequence[Case]) -> Case:
+    """Failed photographs beside a graded one are retakes."""
+    answers = {
+        name: max(e.answers.get(name, 0) for e in alone) for e in alone for name in e.answers
+    }
+    return replace(_together(alone, answers), parts=[part for eye in alone for part in eye.parts])
+
+
+def _group_patients(cases: Cases) -> None:
+    visits: dict[tuple[str, str, str], list[Case]] = {}
+    for eye in cases.eyes:
+        if eye.patient:
+            visits.setdefault((eye.patient, "", eye.visit), []).append(eye)
+    cases.patients.clear()
+    for key, eyes in visits.items():
+        # As in patients.csv: the worse eye's answer, and clear only if each eye was seen to be.
+        worst = {n: max(eye.answers.get(n, 0) for eye in eyes) for e in eyes for n in e.answers}
+        known = {n: v for n, v in worst.items() if v or all(n in eye.answers for eye in eyes)}
+        cases.patients.append(replace(_together(eyes, known), key=key, eye=""))
+
+
+def _together(parts: Sequence[Case], answers: Answers) -> Case:
+    return replace(
+        parts[0],
+        status="ok" if MR in answers else "ungradable",
+        answers=answers,
+        scores={n: max(p.scores.get(n, 0) for p in parts) for part in parts for n in part.scores},
+        groups=shared_cells(part.groups for part in parts),
+        parts=parts,
+        graders={},
+    )
+
+
+def _photograph_cases(entries: Iterable[Entry]) -> Iterator[Case]:
     copies: dict[str, list[Entry]] = {}
     for entry in entries:
         copies.setdefault(entry.digest or entry.finding.path, []).append(entry)
@@ -96,7 +151,7 @@ def _photograph_cases(entries: Iterable[Entry], cluster: str) -> Iterator[Case]:
         if finding.mr_score is not None:
             answers[MR], scores[MR] = int(finding.result == "signs_found"), finding.mr_score
         yield Case(
-            *(key, cluster, who.patient, who.eye, who.visit, finding.status, answers, scores),
+            *(key, who.patient, who.eye, who.visit, finding.status, answers, scores),
             groups={"camera": who.camera, "visit": who.visit, **same[0].kept},
             names=[(entry.finding.path, entry.file) for entry in same],
             digest=same[0].digest,
@@ -104,53 +159,21 @@ def _photograph_cases(entries: Iterable[Entry], cluster: str) -> Iterator[Case]:
 
 
 def _eye_case(graded: Graded) -> Case:
-    eye = graded.unreviewed
-    cluster = f"patient {eye.patient}" if eye.patient else graded.entries[0].digest or graded.key
-    parts = list(_photograph_cases(graded.entries, cluster))
-    who = eye.patient, eye.eye, eye.visit
-    answers = _levels(eye) | _signs(eye, eye.assessed if eye.result != "ungradable" else ())
-    scores = _measurements(eye) | dict(eye.scores)
-    key = who if eye.patient and eye.eye else parts[0].key
-    groups = shared_cells(part.groups for part in parts)
-    return Case(key, cluster, *who, _status(eye), answers, scores, groups, parts)
-
-
-def _patient_case(eyes: Mapping[Case, Graded]) -> Case:
-    patient, parts = grade_patient([each.unreviewed for each in eyes.values()]), list(eyes)
-    signs = {sign for each in eyes.values() for sign in each.unreviewed.assessed}
-    clear = [sign for sign in signs if all(sign in eye.answers for eye in parts)]
-    scores = {sign: max(eye.scores.get(sign, 0) for eye in parts) for sign in signs}
-    who = patient.patient, "", patient.visit
+    eye, parts = graded.unreviewed, list(_photograph_cases(graded.entries))
+    who, is_graded = (eye.patient, eye.eye, eye.visit), eye.result != "ungradable"
+    measured = {name: grade.value for name, grade in eye.grades.items() if grade.value}
     return Case(
-        who,
-        parts[0].cluster,
+        who if eye.patient and eye.eye else parts[0].key,
         *who,
-        _status(patient),
-        _levels(patient) | _signs(patient, clear),
-        _measurements(patient) | scores,
-        shared_cells(photograph.groups for eye in parts for photograph in eye.parts),
+        "ok" if is_graded else "ungradable",
+        dict.fromkeys(eye.assessed if is_graded else (), 0) | _answers(eye),
+        {**measured, **eye.scores, MR: eye.mr_score or 0.0},
+        shared_cells(part.groups for part in parts),
         parts,
     )
 
 
-def _graders(eye: Eye, implications: Implications) -> Answers:
-    """A grader rules a sign out by its grades only: a blind one may never have looked for it."""
-    return implications.complete(_levels(eye) | _signs(eye, ()))
-
-
-def _status(subject: Eye | Patient) -> str:
-    return "ungradable" if subject.result == "ungradable" else "ok"
-
-
-def _levels(subject: Eye | Patient) -> Answers:
-    return {name: g.level for name, g in subject.grades.items() if g.level is not None}
-
-
-def _signs(subject: Eye | Patient, looked_for: Iterable[str]) -> Answers:
-    answers = dict.fromkeys(looked_for, 0) | dict.fromkeys(subject.signs, 1)
-    return answers | ({} if subject.result == "ungradable" else {MR: int(bool(subject.signs))})
-
-
-def _measurements(subject: Eye | Patient) -> dict[str, float]:
-    values = {name: grade.value for name, grade in subject.grades.items() if grade.value}
-    return values | {MR: subject.mr_score or 0.0}
+def _answers(eye: Eye) -> Answers:
+    levels = {name: grade.level for name, grade in eye.grades.items() if grade.level is not None}
+    result = {} if eye.result == "ungradable" else {MR: int(eye.result == "signs_found")}
+    return levels | dict.fromkeys(eye.signs, 1) | result

@@ -16,7 +16,7 @@ from mrgpu.evaluation.bootstrap import RESAMPLES, Figures
 from mrgpu.evaluation.folder import METRICS, refuse_if_taken
 from mrgpu.evaluation.plan import Plan
 from mrgpu.evaluation.results import FUSED
-from mrgpu.evaluation.validation.cases import Cases, read_cases
+from mrgpu.evaluation.validation.cases import Cases, identify, read_cases
 from mrgpu.evaluation.validation.labels import Sheet, read_labels
 from mrgpu.evaluation.validation.metrics import Analysis, flow
 from mrgpu.evaluation.validation.page import PAGE, write_page
@@ -64,16 +64,17 @@ def validate(study: Study, out: Path, plan: Plan) -> Figures:
             "source": "labels" if study.labels else "reviews",
             "read_from": Implications(sheet.asked).sources,
             "unmatched_rows": sheet.unmatched,
+            "identified_by_labels": len(sheet.identities),
         },
         "seen_in_training": _seen_in_training(cases, record, study.model),
         "flow": flow(cases, files),
         "subgroups": dict(_subgroups(analysis, subgroups, chosen=bool(study.by))),
     }
     if study.compare:
-        with open_run(study.compare) as other:
-            metrics["comparison"] = {"run": asdict(other.record)} | analysis.comparison(
-                read_cases(other)
-            )
+        with open_run(study.compare) as run:
+            other, facts = read_cases(run), asdict(run.record)
+        identify(other, sheet.identities)
+        metrics["comparison"] = {"run": facts} | analysis.comparison(other)
         if not any(metrics["comparison"][level] for level in cases.by_level()):
             raise MrgpuError(f"{study.compare} has none of the labelled cases of {study.results}")
     metrics |= analysis.overall() | {"graders": analysis.graders()}
@@ -95,7 +96,7 @@ def _label(study: Study, cases: Cases, subgroups: Sequence[str]) -> Sheet:
     if study.labels:
         sheet = read_labels(study.labels, cases, study.columns, subgroups, study.skip_unmatched)
     else:
-        sheet = Sheet(tuple(questions()), 0)
+        sheet = Sheet(tuple(questions()))
     settle(cases, sheet.asked, by_reviews=not study.labels)
     if not any(case.truth for level in cases.by_level().values() for case in level):
         raise MrgpuError(

@@ -3,7 +3,9 @@
 import csv
 import re
 
+import numpy as np
 import pytest
+from PIL import Image
 
 from mrgpu.evaluation.validation.questions import Implications, questions
 from tests.evaluation.validation.studies import screen
@@ -69,13 +71,16 @@ def test_every_bad_label_is_listed_at_once(run, evaluate):
         "0.jpg,012,,,none,,": "has the patient '007' in the run",
         ",020,left,,6 to 20,,no": "hemorrhage says that there is none",
         "1.jpg,,,,1 to 5,,": "differs from line 2",
+        ",012,,,,no,": "mr is lower than on line 18",
+        ",012,left,,,yes,no": None,
     }
     head = ["image,patient,eye,visit,hemorrhages,mr,hemorrhage", ",007,right,,none,,"]
     message = evaluate(run, [*head, *cases, *[",404,left,,none,,"] * 30])
     problems = dict(re.findall(r"line (\d+): (.*)", message))
-    assert len(problems) == len(cases) + 30
-    for line, expected in enumerate(cases.values(), 3):
-        assert expected in problems[str(line)]
+    expected = {str(line): text for line, text in enumerate(cases.values(), 3) if text}
+    assert list(problems)[:-30] == list(expected)
+    for line, text in expected.items():
+        assert text in problems[line]
 
 
 def test_unmatched_rows_can_be_left_out_but_bad_ones_cannot(run, evaluate):
@@ -101,6 +106,25 @@ def test_photographs_are_found_by_name_and_label_their_eyes(run, evaluate):
     assert counts == [3, 3, 1]
     assert metrics["fused"]["image_auc"] == 1
     assert metrics["subgroups"]["ward"]["eyes"]["a"]["mr"]["analyzed"] == 2
+
+
+def test_labels_can_name_the_patients_of_a_run_that_knew_none(tmp_path, evaluate):
+    run = screen(tmp_path, [(text, "", "", "", "") for text in ("3", "9", "blurred", "0", "0")])
+    who = ("A,L,6-20", "A,L,6-20", "A,L,", "A,R,none", "B,R,none")
+    lines = ["image,patient,eye,hemorrhages", *(f"{n}.jpg,{row}" for n, row in enumerate(who))]
+    metrics = evaluate(run, lines, "--compare", run)
+    for level, count in (("eyes", 3), ("patients", 2)):
+        own = metrics[level]["hemorrhages"]
+        assert (own["analyzed"], own["agreement"]) == (count, 1)
+        assert metrics["comparison"][level]["mr"]["cases"] == count
+
+
+def test_masks_tell_whether_a_sign_is_there(run, evaluate, tmp_path):
+    for name, level in (("marked", 255), ("blank", 0)):
+        Image.fromarray(np.uint8([[0, level]])).save(tmp_path / f"{name}.png")
+    lines = ["image,hemorrhage_mask", "0.jpg,marked.png", "1.jpg,blank.png", "3.jpg,None"]
+    assert evaluate(run, lines)["photographs"]["hemorrhage"]["confusion"] == [[1, 1], [0, 1]]
+    assert "line 5: cannot read the mask" in evaluate(run, [*lines, "4.jpg,gone.png"])
 
 
 @pytest.mark.parametrize(
