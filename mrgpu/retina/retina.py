@@ -1,5 +1,6 @@
 """One photograph on a device, with what the signs share."""
 
+import math
 from collections.abc import Callable
 from functools import partial, reduce
 from itertools import groupby
@@ -11,6 +12,7 @@ from mrgpu.retina.frame import View
 from mrgpu.retina.light import Thumbnail, normalize, thumbnail_of
 from mrgpu.retina.networks import Networks
 from mrgpu_kernels.filters.gaussian import wide_blur
+from mrgpu_kernels.measure.extremes import row_maxima
 from mrgpu_kernels.network.activations import Activations
 from mrgpu_kernels.pixels.arithmetic import logistic, maximum
 from mrgpu_kernels.pixels.color import rgb_hsv_grey
@@ -18,6 +20,7 @@ from mrgpu_kernels.pixels.resample import doubled_logistic, enlarge, interleave
 from mrgpu_kernels.runtime.language import Array
 
 _Result = TypeVar("_Result")
+_SILENT = 0.03  # A wide head that stays under this probability adds nothing to a finer one.
 
 
 class Retina:
@@ -64,6 +67,12 @@ class Retina:
         """The share of field near each pixel: 0.5 at the rim, and 0.9 about 13 pixels inside it."""
         return self.shared(_field_around)
 
+    def network_input(self, index: int) -> Array:
+        """What one of the model's networks reads: float32 (channels, height, width)."""
+        if self.networks.segmenters[index].input == "wide_color":
+            return self.networks.wide_input(index, self.thumbnail)
+        return self.networks.normalized_input(index, self.planes)
+
     def activations(self, index: int) -> Activations:
         """The pass of one of the model's networks. The first gives the features of the vote."""
         return self.shared(_activations, index)
@@ -78,15 +87,24 @@ class Retina:
 
     def probability(self, head: str) -> Array:
         """A head from 0 to 1, and 0 outside the field."""
-        return self.shared(_probability, head)
+        return self.greatest_probability((head,))
+
+    def peak(self, head: str) -> float:
+        """A head's greatest probability. This costs far less than its working plane."""
+        return self.shared(_peaks)[head]
+
+    def is_silent(self, head: str) -> bool:
+        """Whether this is a wide head, with a stride over 2, that sees nothing at all."""
+        return self.networks.stride(head) > 2 and self.peak(head) < _SILENT
 
     def greatest_logits(self, heads: tuple[str, ...]) -> Array:
         """The greatest of several heads at each pixel, as a float32 working plane."""
-        greatest, planes = partial(maximum, self.backend), []
-        # Heads of one stride are compared while they are small.
-        for stride, own in groupby(heads, self.networks.stride):
-            planes.append(self.enlarged(reduce(greatest, map(self.coarse_logits, own)), stride))
-        return reduce(greatest, planes)
+        planes = [self.enlarged(*each) for each in self.shared(_greatest_by_stride, heads)]
+        return reduce(partial(maximum, self.backend), planes)
+
+    def greatest_probability(self, heads: tuple[str, ...]) -> Array:
+        """The greatest of several heads from 0 to 1, and 0 outside the field."""
+        return self.shared(_greatest_probability, heads)
 
     def enlarged(self, plane: Array, stride: int) -> Array:
         """A float32 plane with a value every `stride` pixels, as a working plane."""
@@ -118,10 +136,18 @@ def _field_around(retina: Retina) -> Array:
 
 
 def _activations(retina: Retina, index: int) -> Activations:
-    networks = retina.networks
-    if networks.segmenters[index].input == "wide_color":
-        return networks.run(index, networks.wide_input(index, retina.thumbnail))
-    return networks.run(index, networks.normalized_input(index, retina.planes))
+    return retina.networks.run(index, retina.network_input(index))
+
+
+def _peaks(retina: Retina) -> dict[str, float]:
+    backend, segmenters = retina.backend, retina.networks.segmenters
+    outputs = (retina.activations(index).output for index in range(len(segmenters)))
+    maxima = backend.download_all(*(row_maxima(backend, output) for output in outputs))
+    return {
+        name: 0.5 + 0.5 * math.tanh(own[head.channels].max() / 2)
+        for segmenter, own in zip(segmenters, maxima, strict=True)
+        for name, head in segmenter.heads.items()
+    }
 
 
 def _coarse_logits(retina: Retina, name: str) -> Array:
@@ -136,7 +162,17 @@ def _logits(retina: Retina, head: str) -> Array:
     return retina.enlarged(retina.coarse_logits(head), retina.networks.stride(head))
 
 
-def _probability(retina: Retina, head: str) -> Array:
-    if retina.networks.stride(head) == 2:
-        return doubled_logistic(retina.backend, retina.coarse_logits(head), retina.mask)
-    return logistic(retina.backend, retina.logits(head), retina.mask)
+def _greatest_by_stride(retina: Retina, heads: tuple[str, ...]) -> list[tuple[Array, int]]:
+    """A plane and its stride for the heads of each stride, which are compared while small."""
+    wanted = [heads[0], *(head for head in heads[1:] if not retina.is_silent(head))]
+    return [
+        (reduce(partial(maximum, retina.backend), map(retina.coarse_logits, own)), stride)
+        for stride, own in groupby(wanted, retina.networks.stride)
+    ]
+
+
+def _greatest_probability(retina: Retina, heads: tuple[str, ...]) -> Array:
+    (plane, stride), *others = retina.shared(_greatest_by_stride, heads)
+    if stride == 2 and not others:
+        return doubled_logistic(retina.backend, plane, retina.mask)
+    return logistic(retina.backend, retina.greatest_logits(heads), retina.mask)

@@ -17,12 +17,11 @@ from mrgpu.retina.anatomy.landmarks import find_landmarks
 from mrgpu.retina.anatomy.vessels import vessel_map
 from mrgpu.retina.frame import Frame, View
 from mrgpu.retina.quality import lit_outlines
-from mrgpu.retina.retina import Retina
 from mrgpu.retina.scale import checked_disc_diameter
 from mrgpu.screening.pipeline import Examination
 from mrgpu.signs.detector import Detection
 from mrgpu.signs.fusion import decide
-from mrgpu_kernels.measure.shapes import AREA, X, Y
+from mrgpu_kernels.measure.shapes import HEIGHT, WIDTH, X, Y
 from mrgpu_kernels.runtime.language import Array
 
 _VESSELS = "vessels"
@@ -55,8 +54,8 @@ def undecided(path: str, examination: Examination, keep_maps: bool) -> Finding:
         gradable_share=examination.gradable_share,
         lesions=tuple(
             lesion
-            for sign, detection in detections.items()
-            for lesion in _lesions(retina, sign, detection, disc_diameter)
+            for sign, pixels in _pixels_of_lesions(examination).items()
+            for lesion in _lesions(retina.view, sign, detections[sign], pixels, disc_diameter)
         ),
         field_outline=_outlines(frame, retina.view.mask, (0, 0), 3)[0],
         lit_outlines=tuple(_in_photograph(frame, edge) for edge in lit_outlines(retina)),
@@ -81,16 +80,28 @@ def _point(frame: Frame, point: tuple[float, float] | None) -> list[Any]:
     return [None, None] if point is None else frame.to_photograph(np.array(point)).tolist()
 
 
-def _lesions(retina: Retina, sign: str, found: Detection, disc_diameter: float) -> Iterator[Lesion]:
-    if not (blobs := found.blobs):
-        return
-    view, regions = retina.view, blobs.regions
-    ends = retina.backend.download(regions.ends)
-    pixels = retina.backend.download(regions.pixels[: int(ends[-1])])
+def _pixels_of_lesions(examination: Examination) -> dict[str, NDArray[np.int32]]:
+    """For each sign with lesions, the flat indices to which their spans point, in one download."""
+    lists = {
+        sign: found.blobs.regions.pixels[: int(found.blobs.spans.max())]
+        for sign, found in examination.detections.items()
+        if found.blobs
+    }
+    return dict(zip(lists, examination.retina.backend.download_all(*lists.values()), strict=True))
+
+
+def _lesions(
+    view: View, sign: str, found: Detection, pixels: NDArray[np.int32], disc_diameter: float
+) -> Iterator[Lesion]:
+    blobs = found.blobs
+    assert blobs
+    y = pixels // view.mask.shape[1]
+    x = pixels - y * view.mask.shape[1]
     centers = view.frame.to_photograph(blobs.shapes[:, [X, Y]]).tolist()
-    for i, number in enumerate(blobs.numbers):
-        area = float(blobs.shapes[i, AREA])
-        color, (outline, *holes) = _appearance(view, pixels[ends[number - 1] : ends[number]])
+    sizes = blobs.shapes[:, [HEIGHT, WIDTH]].astype(int).tolist()
+    for i, (first, end) in enumerate(blobs.spans.tolist()):
+        area = end - first
+        color, (outline, *holes) = _appearance(view, x[first:end], y[first:end], *sizes[i])
         yield Lesion(
             kind=sign,
             x=centers[i][0],
@@ -107,13 +118,15 @@ def _lesions(retina: Retina, sign: str, found: Detection, disc_diameter: float) 
         )
 
 
-def _appearance(view: View, pixels: NDArray[Any]) -> tuple[str, list[Outline]]:
-    y, x = np.divmod(pixels, view.mask.shape[1])
-    corner = int(x.min()), int(y.min())
-    patch = np.zeros((np.ptp(y) + 1, np.ptp(x) + 1), np.uint8)
-    patch[y - corner[1], x - corner[0]] = 1
-    color = np.rint(view.pixels[y, x].mean(axis=0)).astype(np.uint8).tobytes().hex()
-    return f"#{color}", _outlines(view.frame, patch, corner, _OUTLINE_ERROR)
+def _appearance(
+    view: View, x: NDArray[Any], y: NDArray[Any], height: int, width: int
+) -> tuple[str, list[Outline]]:
+    left, top = int(x.min()), int(y.min())
+    patch = np.zeros((height, width), np.uint8)
+    patch.put((y - top) * width + (x - left), 1)
+    mean = cv2.mean(view.pixels[top : top + height, left : left + width], patch)
+    color = bytes(map(round, mean[:3])).hex()
+    return f"#{color}", _outlines(view.frame, patch, (left, top), _OUTLINE_ERROR)
 
 
 def _outlines(
@@ -127,7 +140,7 @@ def _outlines(
 
 
 def _in_photograph(frame: Frame, polygon: NDArray[Any]) -> Outline:
-    return tuple((x, y) for x, y in frame.to_photograph(polygon).round(1).tolist())
+    return tuple(map(tuple, frame.to_photograph(polygon).round(1).tolist()))
 
 
 @dataclass(frozen=True)

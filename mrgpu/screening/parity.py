@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from mrgpu.core.samples import RETINA
 from mrgpu.io.images import read_photograph
 from mrgpu.model.store import load_model
-from mrgpu.screening.pipeline import Pipeline, Settings
+from mrgpu.retina.retina import Retina
+from mrgpu.screening.pipeline import Examination, Pipeline, Settings
 from mrgpu.signs.detector import LesionDetector
 from mrgpu_kernels.morphology.markers import find_markers
 from mrgpu_kernels.morphology.watershed import watershed
@@ -43,7 +44,14 @@ def compare_with_cpu(backend: Backend) -> list[Difference]:
     """Discrete stages on identical input, and then the whole screening of a photograph."""
     targets = CpuBackend(1), backend
     differences = []
-    for ours, theirs in (map(_discrete, targets), map(_screened, targets)):
+    model, photograph = load_model(), blotted_retina()
+    pipelines = [Pipeline(target, model, Settings()) for target in targets]
+    examinations = [pipeline.examine(photograph) for pipeline in pipelines]
+    for ours, theirs in (
+        map(_discrete, targets),
+        (_logits(pipeline, examinations[0].retina) for pipeline in pipelines),
+        map(_screened, pipelines, examinations),
+    ):
         for stage, (expected, allowed) in ours.items():
             size = np.abs(np.subtract(theirs[stage][0], expected, dtype=np.float64)).mean()
             differences.append(Difference(stage, float(size), allowed))
@@ -91,12 +99,23 @@ def _discrete(backend: Backend) -> dict[str, tuple[NDArray[Any], float]]:
     return {stage: (array, 0) for stage, array in results.items()}
 
 
-def _screened(backend: Backend) -> dict[str, tuple[NDArray[Any], float]]:
-    pipeline = Pipeline(backend, load_model(), Settings())
-    examination = pipeline.examine(blotted_retina())
-    retina = examination.retina
+def _logits(pipeline: Pipeline, on_cpu: Retina) -> dict[str, tuple[NDArray[Any], float]]:
+    """From the CPU's inputs: in 8 bits, one pixel that rounds otherwise moves all around it."""
+    backend, results = pipeline.backend, {}
+    for index, segmenter in enumerate(pipeline.networks.segmenters):
+        image = backend.upload(on_cpu.network_input(index))
+        output = backend.download(pipeline.networks.run(index, image).output)
+        for name, head in segmenter.heads.items():
+            results[f"{name} logits"] = output[head.channels], MAP_TOLERANCE
+    return results
+
+
+def _screened(
+    pipeline: Pipeline, examination: Examination
+) -> dict[str, tuple[NDArray[Any], float]]:
+    backend, retina = pipeline.backend, examination.retina
     # The final maps are mostly empty, so the stages before them are compared too.
-    maps = {f"{head} logits": retina.logits(head) for head in pipeline.networks.segmenter_of}
+    maps = {}
     for sign, detector in pipeline.detectors.items():
         if isinstance(detector, LesionDetector):
             maps |= {

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from mrgpu.model.parts import Model
 from mrgpu.retina.retina import Retina
-from mrgpu.signs.blobs import Blobs, region_means
+from mrgpu.signs.blobs import Blobs, no_blobs, region_means
 from mrgpu.signs.scoring import measure, odds_of_lesions
 from mrgpu.signs.vote import SplatVote
 from mrgpu_kernels.measure.regions import Regions
@@ -19,21 +20,26 @@ from mrgpu_kernels.runtime.backend import Backend
 from mrgpu_kernels.runtime.language import Array
 
 DEFAULT_STAGE = "default"
+_LEAST_OF_CUTOFF = 0.9  # No stage keeps a lesion whose map is everywhere under this share.
 
 
 @dataclass(frozen=True)
 class Detection:
     """One sign in one working frame. `score`, from 0 to 1, ranks photographs.
 
-    An outlined sign also has a float32 `map` and `blobs`. For each blob, `odds` are what it adds
-    to the score, and `faint` says that it is too weak to be counted.
+    An outlined sign also has `blobs`, and a float32 `map` that is made when it is first read. For
+    each blob, `odds` are what it adds to the score, and `faint` says that it is too weak to count.
     """
 
     score: float
-    map: Array = None
+    make_map: Callable[[], Array] = lambda: None
     blobs: Blobs | None = None
     odds: NDArray[np.float64] = field(default_factory=lambda: np.zeros(0))
     faint: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(0, bool))
+
+    @property
+    def map(self) -> Array:
+        return self.make_map()
 
 
 class Detector(ABC):
@@ -53,12 +59,14 @@ class Stage:
     """One way to find a sign. Each function takes the sign's detector and a retina first.
 
     `map` gives a float32 working plane from 0 to 1, and `lesions` the blobs of that plane at a
-    cutoff. `score` takes the place of the blobs' summed odds, where a paper has its own.
+    cutoff. `score` takes the place of the blobs' summed odds, where a paper has its own. `ceiling`
+    is a quick upper bound of the map, which spares its making where it can hold no lesion.
     """
 
     map: Callable[[Any, Retina], Array]
     lesions: Callable[[Any, Retina, Array, float], Blobs]
     score: Callable[[Any, Retina, Blobs], float] | None = None
+    ceiling: Callable[[Any, Retina], float] = lambda _detector, _retina: 1
 
 
 @dataclass(frozen=True)
@@ -95,8 +103,11 @@ class LesionDetector(Detector):
 
     def detect(self, retina: Retina, stage: str) -> Detection:
         own, scoring = self.stages[stage], self.model.scorings[f"{self.sign}/{stage}"]
-        plane = self.map(retina, stage)
-        blobs = own.lesions(self, retina, plane, scoring.cutoff)
+        plane = partial(self.map, retina, stage)
+        if own.ceiling(self, retina) < _LEAST_OF_CUTOFF * scoring.cutoff:
+            blobs = no_blobs(self.backend, retina.view.mask.shape)
+        else:
+            blobs = own.lesions(self, retina, plane(), scoring.cutoff)
         odds = odds_of_lesions(scoring, self.measures(retina, blobs, *scoring.powers), len(blobs))
         score = own.score(self, retina, blobs) if own.score else odds.sum() / (odds.sum() + 1)
         return Detection(float(score), plane, blobs, odds, blobs.scores < scoring.clear_level)
@@ -123,22 +134,34 @@ class LesionDetector(Detector):
         return self.stages[stage].map(self, retina)
 
     def network_map(self, retina: Retina) -> Array:
-        return logistic(self.backend, self.logits(retina), retina.mask)
+        return retina.greatest_probability(self.model.combiners[self.sign].heads)
+
+    def network_ceiling(self, retina: Retina) -> float:
+        return max(map(retina.peak, self.model.combiners[self.sign].heads))
 
     def combined_map(self, retina: Retina) -> Array:
-        linear = self.model.combiners[self.sign].linear
-        weights = linear.weights.tolist()
-        if (weights, linear.bias) == ([1], 0):
-            logits = self.evidence(retina)[0]
+        if self._is_network_alone:
+            plane = self.network_map(retina)
         else:
-            logits = weighted_sum(self.backend, self.evidence(retina), weights, linear.bias)
-        plane, vetoes = logistic(self.backend, logits, retina.mask), self.vetoes(retina)
+            linear, evidence = self.model.combiners[self.sign].linear, self.evidence(retina)
+            logits = weighted_sum(self.backend, evidence, linear.weights.tolist(), linear.bias)
+            plane = logistic(self.backend, logits, retina.mask)
+        vetoes = self.vetoes(retina)
         return multiply(self.backend, [Ramp(plane), *vetoes]) if vetoes else plane
+
+    def combined_ceiling(self, retina: Retina) -> float:
+        return self.network_ceiling(retina) if self._is_network_alone else 1
+
+    @property
+    def _is_network_alone(self) -> bool:
+        own = self.model.combiners[self.sign]
+        return (*own.maps, *own.linear.weights.tolist(), own.linear.bias) == ("logits", 1, 0)
 
 
 def network_stages(lesions: Callable[[Any, Retina, Array, float], Blobs]) -> dict[str, Stage]:
     """The two stages that every outlined sign has: the network alone, and the model's combiner."""
+    own = LesionDetector
     return {
-        "network": Stage(LesionDetector.network_map, lesions),
-        DEFAULT_STAGE: Stage(LesionDetector.combined_map, lesions),
+        "network": Stage(own.network_map, lesions, ceiling=own.network_ceiling),
+        DEFAULT_STAGE: Stage(own.combined_map, lesions, ceiling=own.combined_ceiling),
     }

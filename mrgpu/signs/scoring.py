@@ -1,6 +1,6 @@
 """How much each lesion adds to its sign's score."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -21,18 +21,24 @@ def lengths(blobs: Blobs) -> NDArray[np.float64]:
 
 
 def measure(
-    retina: Retina, blobs: Blobs, names: Iterable[str], vote: Callable[[], Array]
+    retina: Retina, blobs: Blobs, names: Collection[str], vote: Callable[[], Array]
 ) -> dict[str, NDArray[np.float64]]:
     """The named ones of `model.parts.MEASURES` for each blob. `vote` makes the vote's map."""
-    backend = retina.backend
+    if not len(blobs):
+        return {name: np.zeros(0) for name in names}
+    planes = {"off_vessels": lambda: retina.probability("vessels"), "vote": vote}
+    averaged = [name for name in planes if name in names]
+    # All in one download, since a GPU waits for each.
+    table = blobs.means(retina.backend, *(planes[name]() for name in averaged))
+    means = dict(zip(averaged, table, strict=True))
     makers: dict[str, Callable[[], NDArray[Any]]] = {
         "area": lambda: blobs.shapes[:, AREA],
         "likelihood": lambda: blobs.scores,
         "length": lambda: lengths(blobs),
-        "off_vessels": lambda: 1 - blobs.means(backend, retina.probability("vessels")),
-        "vote": lambda: _LEAST_VOTE + blobs.means(backend, vote()),
+        "off_vessels": lambda: 1 - means["off_vessels"],
+        "vote": lambda: _LEAST_VOTE + means["vote"],
     }
-    return {name: np.asarray(makers[name]() if len(blobs) else [], np.float64) for name in names}
+    return {name: np.asarray(makers[name](), np.float64) for name in names}
 
 
 def odds_of_lesions(

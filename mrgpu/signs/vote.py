@@ -10,12 +10,12 @@ import numpy as np
 
 from mrgpu.model.parts import NEIGHBORS, Model
 from mrgpu.retina.retina import Retina
-from mrgpu.retina.splats.segment import Splats, find_splats
+from mrgpu.retina.splats.segment import Splats, sparse_splat_labels
 from mrgpu_kernels.measure.regions import group, paint
 from mrgpu_kernels.measure.tables import predict_linear, project, standardize_columns
 from mrgpu_kernels.morphology.labelling import label
 from mrgpu_kernels.neighbors.engines import Voter, make_voter
-from mrgpu_kernels.pixels.arithmetic import at_least, maximum, weighted_sum
+from mrgpu_kernels.pixels.arithmetic import any_at_least, maximum, weighted_sum
 from mrgpu_kernels.pixels.resample import halve
 from mrgpu_kernels.runtime.backend import Backend
 from mrgpu_kernels.runtime.language import Array
@@ -50,8 +50,8 @@ class SplatVote:
         shares = self._share(votes, 1 + reference.signs.index(sign), NEIGHBORS)
         plane = retina.enlarged(paint(backend, splats.labels, shares), STRIDE)
         heads = self._model.combiners[sign].heads
-        wide = [retina.probability(h) for h in heads if retina.networks.stride(h) > STRIDE]
-        return reduce(partial(maximum, backend), wide, plane)
+        wide = [h for h in heads if retina.networks.stride(h) > STRIDE and not retina.is_silent(h)]
+        return reduce(partial(maximum, backend), map(retina.probability, wide), plane)
 
     def _votes(self, retina: Retina) -> tuple[Splats, Array]:
         backend, reference = self._backend, self._model.pooled_reference
@@ -86,10 +86,9 @@ def pooled_splats(
     backend = retina.backend
     heads = [h for sign in signs for h in model.combiners[sign].heads]
     logits = [retina.coarse_logits(h) for h in heads if retina.networks.stride(h) == STRIDE]
-    greatest = reduce(partial(maximum, backend), logits)
-    mask = at_least(backend, greatest, math.log(level / (1 - level)))
+    mask = any_at_least(backend, logits, [math.log(level / (1 - level))] * len(logits))
     green = halve(backend, retina.planes[1])
-    cut = find_splats(backend, green, mask, float(retina.background[1])).labels
+    cut = sparse_splat_labels(backend, green, mask, float(retina.background[1]))
     # A candidate that is too small to hold a marker is a splat of its own.
     labels, count = label(backend, weighted_sum(backend, [cut, mask], [1, 1]))
     splats = Splats(labels, group(backend, labels, count))

@@ -15,7 +15,6 @@ from mrgpu.screening.pipeline import Pipeline
 from mrgpu.screening.screener import analyze
 from mrgpu_kernels.morphology.distance import distance_transform
 from mrgpu_kernels.morphology.splitting import split_touching
-from mrgpu_kernels.pixels.arithmetic import copy_planes
 from mrgpu_kernels.runtime.cuda_source import translate
 from mrgpu_kernels.runtime.language import Kernel
 from tests.cuda.compiler import ARCHITECTURES, compile_all
@@ -48,7 +47,7 @@ def specializations(gpu, screened):
     mask = gpu.upload(np.eye(4, dtype=np.uint8))
     split_touching(gpu, mask)
     distance_transform(gpu, mask)  # A GPU has a library for it.
-    copy_planes(gpu, gpu.zeros((1, 4, 4), np.float32), gpu.empty((1, 4, 4), np.float32))
+
     return list(gpu._loaded)
 
 

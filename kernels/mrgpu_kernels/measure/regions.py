@@ -1,6 +1,6 @@
 """Reductions over labelled regions. Sums are integers, so no result depends on thread order."""
 
-import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -59,13 +59,21 @@ def outlines(backend: Backend, labels: Array) -> Array:
     return out
 
 
-def write_means(backend: Backend, regions: Regions, planes: Array, out: Array, column: int) -> None:
-    """From `column` on, set `out[r]` to the mean over region r of each float32 plane.
+def write_means(backend: Backend, regions: Regions, plane: Array, out: Array, column: int) -> None:
+    """Set `out[r, column]` to the mean of the float32 plane over region r."""
+    write_each_mean(backend, regions, [plane], out, column)
 
-    `planes` is (..., height, width), or one flat plane.
-    """
-    flat = planes.reshape(math.prod(planes.shape[:-2]), -1)
-    backend.run(_means, regions.count, regions.ends, regions.pixels, flat, out, column)
+
+def write_each_mean(
+    backend: Backend, regions: Regions, planes: Sequence[Array], out: Array, column: int
+) -> None:
+    """`write_means` for a column a plane. Three planes share each walk over the pixels."""
+    for first in range(0, len(planes), 3):
+        flat = [plane.reshape(-1) for plane in planes[first : first + 3]]
+        three = len(flat), *(3 * flat)[:3]
+        backend.run(
+            _means, regions.count, regions.ends, regions.pixels, *three, out, column + first
+        )
 
 
 def paint(backend: Backend, labels: Array, values: Array) -> Array:
@@ -131,27 +139,31 @@ def _write_mean(own: int, size: int, row: Array, column: int) -> None:
 
 @kernel
 def _means(
-    start: int, stop: int, ends: Array, pixels: Array, planes: Array, out: Array, column: int
+    start: int,
+    stop: int,
+    ends: Array,
+    pixels: Array,
+    count: int,
+    first: Array,
+    second: Array,
+    third: Array,
+    out: Array,
+    column: int,
 ) -> None:
-    count = i32(planes.shape[0])
     for r in rows(start, stop):
-        first, size = ends[r], ends[r + 1] - ends[r]
-        # Three planes share each walk over the pixels.
-        for c in range(0, count - 2, 3):
-            one, two, three = i64(0), i64(0), i64(0)
-            for k in lanes(size):
-                pixel = at(pixels[at(first + k)])
-                one += in_steps(planes[c, pixel])
-                two += in_steps(planes[c + 1, pixel])
-                three += in_steps(planes[c + 2, pixel])
-            _write_mean(one, size, out[r], column + c)
-            _write_mean(two, size, out[r], column + c + 1)
-            _write_mean(three, size, out[r], column + c + 2)
-        for c in range(count - count % 3, count):
-            one = i64(0)
-            for k in lanes(size):
-                one += in_steps(planes[c, at(pixels[at(first + k)])])
-            _write_mean(one, size, out[r], column + c)
+        origin, size = ends[r], ends[r + 1] - ends[r]
+        one, two, three = i64(0), i64(0), i64(0)
+        for k in lanes(size):
+            pixel = at(pixels[at(origin + k)])
+            one += in_steps(first[pixel])
+            if count > 1:
+                two += in_steps(second[pixel])
+                three += in_steps(third[pixel])
+        _write_mean(one, size, out[r], column)
+        if count > 1:
+            _write_mean(two, size, out[r], column + 1)
+        if count > 2:
+            _write_mean(three, size, out[r], column + 2)
 
 
 @kernel

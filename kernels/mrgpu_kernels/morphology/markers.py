@@ -22,7 +22,14 @@ from mrgpu_kernels.runtime.language import (
 def find_markers(
     backend: Backend, image: Array, mask: Array, height: int, level: int, spacing: int
 ) -> tuple[Array, int]:
-    """Numbered markers inside `mask`, and their count.
+    """The markers of `marker_kinds`, numbered, and their count."""
+    return label(backend, marker_kinds(backend, image, mask, height, level, spacing))
+
+
+def marker_kinds(
+    backend: Backend, image: Array, mask: Array, height: int, level: int, spacing: int
+) -> Array:
+    """uint8: inside `mask`, 1 at foreground markers and 2 at background ones.
 
     The uint8 image is opened, then closed, by reconstruction. Foreground markers are its `peaks` of
     `height`. Its binary version holds those and all that is above `level`. Background markers are
@@ -37,7 +44,7 @@ def find_markers(
     backend.run(
         _add_background, lines, distance, spacing, smooth, kinds
     )  # `smooth` is now scratch.
-    return label(backend, kinds)
+    return kinds
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mrgpu_kernels.morphology.labelling import label
+from mrgpu_kernels.morphology.labelling import label_on_device
 from mrgpu_kernels.morphology.reconstruction import peaks, reconstruct
 from mrgpu_kernels.morphology.runs import SEGMENT, is_empty
 from mrgpu_kernels.morphology.watershed import watershed
@@ -29,15 +29,15 @@ _PINCH = 8  # levels: a neck about a fifth narrower than the smaller blot
 _REACH = 32  # pixels across a usual blot's flattened top
 
 
-def split_touching(backend: Backend, mask: Array) -> tuple[Array, int]:
-    """int32 labels from 1 for the rounded parts of a 0/1 mask, and their count."""
+def split_touching(backend: Backend, mask: Array) -> tuple[Array, Array]:
+    """The rounded parts of a 0/1 mask, numbered and counted as by `label_on_device`."""
     depth, lowered = (backend.empty(mask.shape, np.uint8) for _ in range(2))
     relief = backend.empty(mask.shape, np.uint16)
     distance = backend.distance_transform(mask)
     backend.run(_depths, mask.shape[0], mask, distance, depth, lowered, relief)
     # Cutting off the tops first joins two summits of one height that only a slight dip parts.
     summits = peaks(backend, reconstruct(backend, lowered, depth, _REACH), 1, _REACH)
-    markers, count = label(backend, summits)
+    markers, count = label_on_device(backend, summits)
     return watershed(backend, relief, markers, mask), count
 
 

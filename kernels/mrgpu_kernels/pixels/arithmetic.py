@@ -10,7 +10,7 @@ from mrgpu_kernels.runtime.backend import Backend
 from mrgpu_kernels.runtime.language import Array, f32, helper, i32, kernel, lanes, rows, sqrt, u8
 
 _Term = TypeVar("_Term")
-_TERMS = 4  # that one launch adds or multiplies
+_TERMS = 4  # that one launch combines
 
 
 def weighted_sum(
@@ -54,9 +54,17 @@ def logistic(backend: Backend, logits: Array, mask: Array) -> Array:
 
 def at_least(backend: Backend, plane: Array, threshold: float) -> Array:
     """The uint8 0/1 mask of `plane >= threshold`."""
-    out = backend.empty(plane.shape, np.uint8)
-    backend.run(_at_least, plane.shape[0], plane, np.float32(threshold), out)
-    return out
+    return any_at_least(backend, [plane], [threshold])
+
+
+def any_at_least(backend: Backend, planes: Sequence[Array], thresholds: Sequence[float]) -> Array:
+    """The uint8 0/1 mask of where any of the planes reaches its own threshold."""
+    terms = list(zip(planes, map(np.float32, thresholds), strict=True))
+    out = backend.empty(planes[0].shape, np.uint8)
+    backend.run(_any_at_least, out.shape[0], *_first_terms(terms), out)
+    if len(terms) <= _TERMS:
+        return out
+    return any_at_least(backend, [out, *planes[_TERMS:]], [1, *thresholds[_TERMS:]])
 
 
 def maximum(backend: Backend, first: Array, second: Array) -> Array:
@@ -87,12 +95,6 @@ def multiply(backend: Backend, ramps: Sequence[Ramp], square_roots: int = 0) -> 
     rest = ramps[_TERMS:]
     backend.run(_multiply, out.shape[0], *_first_terms(terms), 0 if rest else square_roots, out)
     return multiply(backend, [Ramp(out), *rest], square_roots) if rest else out
-
-
-def copy_planes(backend: Backend, source: Array, out: Array) -> None:
-    """Overwrite `out` with `source`, of the same shape."""
-    lines = source.reshape(-1, source.shape[-1])
-    backend.run(_copy_lines, lines.shape[0], lines, out.reshape(lines.shape))
 
 
 @helper
@@ -160,11 +162,36 @@ def _logistic(start: int, stop: int, logits: Array, mask: Array, out: Array) -> 
             out[y, x] = probability(logits[y, x]) * f32(mask[y, x] != 0)
 
 
+@helper
+def _mark_at_least(line: Array, threshold: float, marks: Array) -> None:
+    for x in lanes(marks.shape[0]):
+        marks[x] = u8(marks[x] | u8(line[x] >= threshold))
+
+
 @kernel
-def _at_least(start: int, stop: int, plane: Array, threshold: float, out: Array) -> None:
+def _any_at_least(
+    start: int,
+    stop: int,
+    count: int,
+    first: Array,
+    first_threshold: float,
+    second: Array,
+    second_threshold: float,
+    third: Array,
+    third_threshold: float,
+    fourth: Array,
+    fourth_threshold: float,
+    out: Array,
+) -> None:
     for y in rows(start, stop):
-        for x in lanes(plane.shape[1]):
-            out[y, x] = u8(plane[y, x] >= threshold)
+        for x in lanes(out.shape[1]):
+            out[y, x] = u8(first[y, x] >= first_threshold)
+        if count > 1:
+            _mark_at_least(second[y], second_threshold, out[y])
+        if count > 2:
+            _mark_at_least(third[y], third_threshold, out[y])
+        if count > 3:
+            _mark_at_least(fourth[y], fourth_threshold, out[y])
 
 
 @kernel
@@ -225,10 +252,3 @@ def _multiply(
         for _ in range(roots):
             for x in lanes(out.shape[1]):
                 out[y, x] = sqrt(out[y, x])
-
-
-@kernel
-def _copy_lines(start: int, stop: int, source: Array, out: Array) -> None:
-    for y in rows(start, stop):
-        for x in lanes(source.shape[1]):
-            out[y, x] = source[y, x]

@@ -14,8 +14,7 @@ from numpy.typing import NDArray
 from mrgpu.retina.anatomy.geometry import USUAL_DISC_DIAMETER, Landmarks, Point, fovea_doubt
 from mrgpu.retina.anatomy.peaks import peak_scale
 from mrgpu.retina.retina import Retina
-from mrgpu_kernels.pixels.resample import halve
-from mrgpu_kernels.runtime.language import Array
+from mrgpu_kernels.pixels.resample import quarter
 
 # Landmarks are sought in planes this much smaller than the working frame. Lengths below are theirs.
 _SHRINK = 4
@@ -30,16 +29,10 @@ _MIN_LONE_FOVEA_EVIDENCE = 0.2  # where no disc bears it out
 
 def local_landmarks(retina: Retina) -> Landmarks:
     backend = retina.backend
-
-    def coarse(plane: Array) -> NDArray[np.float32]:
-        return backend.download(halve(backend, halve(backend, plane)))
-
-    field, green = coarse(retina.mask), coarse(retina.planes[1])
-    vessels = coarse(retina.probability("vessels"))
-    discs, foveas, blood = (
-        np.maximum(coarse(retina.logits(head)), _LEAST_LOGIT)
-        for head in ("disc", "fovea", "hemorrhage")
-    )
+    heads = map(retina.logits, ("disc", "fovea", "hemorrhage"))
+    planes = retina.mask, retina.planes[1], retina.probability("vessels"), *heads
+    field, green, vessels, *logits = backend.download_all(*(quarter(backend, p) for p in planes))
+    discs, foveas, blood = (np.maximum(plane, _LEAST_LOGIT) for plane in logits)
     disc, diameter = _find_disc(discs, vessels, green, field) or (None, USUAL_DISC_DIAMETER)
     # A round, dark blot is the fovea's nearest likeness.
     spots = _likelihood(foveas, field) * (1 - _likelihood(blood, field))

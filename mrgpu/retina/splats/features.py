@@ -4,7 +4,7 @@ import numpy as np
 
 from mrgpu.retina.splats.segment import Splats
 from mrgpu_kernels.measure.contrast import write_contrasts
-from mrgpu_kernels.measure.regions import write_means
+from mrgpu_kernels.measure.regions import write_each_mean, write_means
 from mrgpu_kernels.pixels.color import to_bytes
 from mrgpu_kernels.pixels.equalize import equalize
 from mrgpu_kernels.runtime.backend import Backend
@@ -25,7 +25,7 @@ def hemorrhage_features(backend: Backend, colors: Array, splats: Splats) -> Arra
     is the splat's mean of the adaptively equalized grey image.
     """
     features = backend.empty((splats.count, FEATURE_COUNT), np.float32)
-    write_means(backend, splats.regions, colors[:CHANNELS], features, 0)
+    write_each_mean(backend, splats.regions, [colors[c] for c in range(CHANNELS)], features, 0)
     write_contrasts(backend, splats.labels, colors[:CHANNELS], SIGMAS, features, CHANNELS)
     equalized = equalize(backend, to_bytes(backend, colors[GREY]), EQUALIZE_CLIP)
     write_means(backend, splats.regions, equalized, features, FEATURE_COUNT - 1)

@@ -15,7 +15,7 @@ from mrgpu.signs.discoloration.features import segment_features
 from mrgpu.signs.scoring import lengths
 from mrgpu_kernels.measure.regions import paint
 from mrgpu_kernels.measure.tables import predict_linear
-from mrgpu_kernels.morphology.labelling import label
+from mrgpu_kernels.morphology.labelling import label_on_device
 from mrgpu_kernels.pixels.arithmetic import standardize, weighted_sum
 from mrgpu_kernels.runtime.language import Array
 
@@ -46,8 +46,8 @@ class DiscolorationDetector(LesionDetector):
         backend = self.backend
         if not len(blobs := _long_enough(find_blobs(backend, plane, cutoff))):
             return blobs
-        white, orange = (retina.logits(head) for head in ("white_vessel", "orange_vessel"))
-        return _colored(blobs, blobs.means(backend, white) > blobs.means(backend, orange))
+        white, orange = blobs.means(backend, *map(retina.logits, ("white_vessel", "orange_vessel")))
+        return _colored(blobs, white > orange)
 
     def _pls_map(self, retina: Retina) -> Array:
         backend = self.backend
@@ -57,11 +57,13 @@ class DiscolorationDetector(LesionDetector):
 
     def _segments(self, retina: Retina, plane: Array, cutoff: float) -> Blobs:
         backend = self.backend
-        blobs = measure_blobs(backend, plane, *label(backend, retina.shared(units).labels))
+        blobs = measure_blobs(
+            backend, [plane], *label_on_device(backend, retina.shared(units).labels)
+        )
         if not len(blobs := _long_enough(blobs.keep(blobs.scores >= cutoff))):
             return blobs
         blue = standardize(backend, retina.planes[2:], [0], 1)[0]
-        return _colored(blobs, blobs.means(backend, blue) > WHITE_BLUE * retina.background[2])
+        return _colored(blobs, blobs.means(backend, blue)[0] > WHITE_BLUE * retina.background[2])
 
     stages: ClassVar = {"pls": Stage(_pls_map, _segments), **network_stages(_stretches)}
 

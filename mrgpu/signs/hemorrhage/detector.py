@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mrgpu.core.signs import WHITE_CENTERED
 from mrgpu.model.parts import NEIGHBORS
@@ -16,9 +17,9 @@ from mrgpu.signs.hemorrhage.color import redness_map
 from mrgpu_kernels.filters.gaussian import blur
 from mrgpu_kernels.measure.regions import paint
 from mrgpu_kernels.measure.shapes import AREA, ECCENTRICITY, EXTENT, SOLIDITY
-from mrgpu_kernels.morphology.labelling import label
+from mrgpu_kernels.morphology.labelling import label_on_device
 from mrgpu_kernels.morphology.splitting import split_touching
-from mrgpu_kernels.pixels.arithmetic import at_least, maximum, weighted_sum
+from mrgpu_kernels.pixels.arithmetic import any_at_least, maximum, weighted_sum
 from mrgpu_kernels.runtime.language import Array
 
 MIN_AREA = 20
@@ -63,7 +64,9 @@ class HemorrhageDetector(LesionDetector):
 
     def _connected(self, retina: Retina, plane: Array, cutoff: float) -> Blobs:
         """The papers' maps take vessels for blood, which separating would cut into beads."""
-        return _with_traits(retina, find_blobs(self.backend, plane, cutoff))
+        if not len(blobs := _large_enough(find_blobs(self.backend, plane, cutoff))):
+            return blobs
+        return _with_traits(blobs, blobs.means(self.backend, retina.probability("white_center"))[0])
 
     def _blot_shaped(self, retina: Retina, plane: Array, cutoff: float) -> Blobs:
         """The paper's shape filter. Vessels are long, or branch and so fill little of their box."""
@@ -72,7 +75,8 @@ class HemorrhageDetector(LesionDetector):
         return blobs.keep((eccentricity < 0.96) & (solidity > 0.55) & (extent > 0.3))
 
     def _separated(self, retina: Retina, plane: Array, cutoff: float) -> Blobs:
-        return _with_traits(retina, _separate_blots(retina, plane, cutoff))
+        blobs = _large_enough(_separate_blots(retina, plane, cutoff))
+        return _with_traits(blobs, blobs.averages[:, 0])
 
     stages: ClassVar = {
         "knn": Stage(_knn_map, _connected),
@@ -82,26 +86,30 @@ class HemorrhageDetector(LesionDetector):
     }
 
 
-def _with_traits(retina: Retina, blobs: Blobs) -> Blobs:
-    if not len(blobs := blobs.keep(blobs.shapes[:, AREA] >= MIN_AREA)):
-        return blobs
-    centers = blobs.means(retina.backend, retina.probability("white_center"))
+def _large_enough(blobs: Blobs) -> Blobs:
+    return blobs.keep(blobs.shapes[:, AREA] >= MIN_AREA)
+
+
+def _with_traits(blobs: Blobs, centers: NDArray[np.float32]) -> Blobs:
+    """`centers` is each blob's mean probability of a white center."""
     is_centered = centers * blobs.shapes[:, AREA] >= _MIN_CENTER_AREA
     return replace(blobs, traits=np.where(is_centered, WHITE_CENTERED, ""))
 
 
 def _separate_blots(retina: Retina, plane: Array, cutoff: float) -> Blobs:
-    backend = retina.backend
+    """Their `averages` are the probability of a white center, and the share of field around."""
+    backend, centers = retina.backend, retina.probability("white_center")
     # A gap left by a white center, or a nick in an edge, would pass for a neck.
-    whole = maximum(backend, plane, retina.probability("white_center"))
+    whole = maximum(backend, plane, centers)
     # The blurred map must reach a half, or it would also widen every blot.
-    closed = weighted_sum(backend, [blur(backend, whole, _NICK_SIGMA)], [min(1, 2 * cutoff)])
-    mask = at_least(backend, maximum(backend, whole, closed), cutoff)
-    blobs = measure_blobs(backend, plane, *label(backend, mask))
+    closed = blur(backend, whole, _NICK_SIGMA)
+    mask = any_at_least(backend, [whole, closed], [cutoff, max(cutoff, 0.5)])
+    planes = plane, centers, retina.field_around
+    blobs = measure_blobs(backend, planes, *label_on_device(backend, mask))
     if ((blobs.shapes[:, AREA] > 5 * MIN_AREA) & (blobs.shapes[:, SOLIDITY] < 0.93)).any():
-        blobs = measure_blobs(backend, plane, *split_touching(backend, mask))
+        blobs = measure_blobs(backend, planes, *split_touching(backend, mask))
     # Specks that barely pass come and go with noise, and a vessel's end at the rim looks like one.
     areas = blobs.shapes[:, AREA]
     clear = areas * (blobs.scores - 0.9 * cutoff) >= _MIN_EXCESS * (1 - cutoff)
-    inside = blobs.means(backend, retina.field_around) > 0.93
+    inside = blobs.averages[:, 1] > 0.93
     return blobs.keep(clear & (inside | (areas >= _MIN_RIM_AREA)))

@@ -107,5 +107,5 @@ def _off_disc_and_rim(retina: Retina) -> list[Ramp]:
         radius = round(_DISC_MARGIN * landmarks.disc_diameter / 2)
         cv2.circle(disc, [round(value) for value in landmarks.disc], radius, 1, cv2.FILLED)
     # A disc that the field's edge cuts is no landmark, but the network still marks it.
-    discs = [backend.upload(disc), retina.probability("disc")]
+    discs = [backend.send(disc), retina.probability("disc")]
     return [*(Ramp(plane, 1, 0) for plane in discs), Ramp(retina.field_around, *_RIM_RAMP)]

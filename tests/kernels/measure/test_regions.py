@@ -8,6 +8,7 @@ from mrgpu_kernels.measure.regions import (
     group,
     outlines,
     paint,
+    write_each_mean,
     write_means,
 )
 
@@ -56,11 +57,11 @@ def test_group_leaves_out_the_labels_beyond_its_count(backend, labels):
 
 
 @pytest.mark.parametrize("count", [3, 8])
-def test_the_means_of_a_stack_are_those_of_each_plane(backend, labels, count):
+def test_means_taken_together_are_those_of_each_plane(backend, labels, count):
     values = np.random.default_rng(1).uniform(-255, 255, (count, *labels.shape)).astype(np.float32)
     planes, regions = backend.upload(values), group(backend, backend.upload(labels), COUNT)
     together, apart = (backend.zeros((COUNT, count + 2), np.float32) for _ in range(2))
-    write_means(backend, regions, planes, together, 1)
+    write_each_mean(backend, regions, [planes[i] for i in range(count)], together, 1)
     for plane in range(count):
         write_means(backend, regions, planes[plane], apart, 1 + plane)
     np.testing.assert_array_equal(backend.download(together), backend.download(apart))

@@ -12,6 +12,11 @@ def discs(*circles):
     return mask
 
 
+def split(backend, mask):
+    labels, count = backend.download_all(*split_touching(backend, backend.upload(mask)))
+    return labels, count.item()
+
+
 @pytest.mark.parametrize(
     ("circles", "parts"),
     [
@@ -25,8 +30,7 @@ def discs(*circles):
 )
 def test_blots_part_at_their_necks(backend, circles, parts):
     mask = discs(*circles)
-    labels, count = split_touching(backend, backend.upload(mask))
-    labels = backend.download(labels)
+    labels, count = split(backend, mask)
     assert count == parts
     assert np.array_equal(labels > 0, mask > 0)
     assert len({labels[y, x] for x, y, _ in circles}) == parts
@@ -34,8 +38,8 @@ def test_blots_part_at_their_necks(backend, circles, parts):
 
 def test_a_long_blot_stays_whole(backend):
     mask = cv2.ellipse(discs(), (48, 32), (40, 8), 20, 0, 360, 1, cv2.FILLED)
-    assert split_touching(backend, backend.upload(mask))[1] == 1
+    assert split(backend, mask)[1] == 1
 
 
 def test_twin_summits_with_a_slight_dip_stay_one_blot(backend):
-    assert split_touching(backend, backend.upload(discs((30, 30, 16), (42, 30, 16))))[1] == 1
+    assert split(backend, discs((30, 30, 16), (42, 30, 16)))[1] == 1

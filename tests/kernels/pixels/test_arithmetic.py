@@ -4,9 +4,9 @@ from scipy.special import expit
 
 from mrgpu_kernels.pixels.arithmetic import (
     Ramp,
+    any_at_least,
     at_least,
     by_sign,
-    copy_planes,
     logistic,
     maximum,
     multiply,
@@ -73,9 +73,10 @@ def test_any_number_of_ramps_are_multiplied_before_the_root_is_taken(backend, co
     np.testing.assert_allclose(backend.download(product), planes.prod(axis=0) ** 0.5, rtol=1e-5)
 
 
-def test_copying_overwrites_only_the_given_planes(backend):
-    source, expected = np.random.default_rng(0).random((2, 5, 3, 7), np.float32)
-    out = backend.upload(expected.copy())
-    copy_planes(backend, backend.upload(source)[1:3], out[2:4])
-    expected[2:4] = source[1:3]
-    assert np.array_equal(backend.download(out), expected)
+@pytest.mark.parametrize("count", [2, 4, 5])
+def test_each_plane_is_held_to_its_own_threshold(backend, count):
+    planes = np.random.default_rng(0).random((count, 3, 70), np.float32)
+    thresholds = np.linspace(0.7, 0.95, count, dtype=np.float32)
+    found = any_at_least(backend, list(map(backend.upload, planes)), thresholds.tolist())
+    expected = (planes >= thresholds[:, None, None]).any(axis=0)
+    np.testing.assert_array_equal(backend.download(found), expected)
