@@ -62,7 +62,7 @@ class Stop:
         present = (
             f"{wording.grade_name(name)}: {grade.category}"
             for name, grade in eye.grades.items()
-            if grade.level and name in wording.WHOLE_GRADES
+            if grade.level and name in wording.whole_grades()
         )
         result = wording.result_of(eye, entries)
         return Stop(entries[0].eye_key(), eye.eye, eye.visit, link, result, tuple(present))
@@ -142,6 +142,7 @@ def said_data(review: Review, case: Case) -> list[dict[str, Any]]:
 
 def _is_searched(sign: str, case: Case) -> bool:
     numbers = [field.photograph for chart in case.eye.charts for field in chart.fields]
+    numbers = [number for number in numbers if not case.entries[number].copy_of]
     ticks = (case.review.answer(case.entries[n].digest, f"complete {sign}") for n in numbers)
     return bool(numbers) and all(ticks)
 

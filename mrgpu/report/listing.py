@@ -15,13 +15,14 @@ from mrgpu.report.html import write_html
 # static/index.js reads a row by these names.
 _FIELDS = (
     *("key", "name", "eye", "visit", "result", "signs", "found", "score", "note", "reviewed"),
-    *("paths", "retakes", *wording.LISTED_GRADES),
+    *("paths", "retakes"),
 )
 _COLUMNS = {
-    **{"name": "Patient or photograph", "eye": "Eye", "visit": "Visit", "result": "Result"},
+    "name": "Patient or photograph",
+    "eye": "Eye",
+    "visit": "Visit",
+    "result": "Result",
     "score": "Score",
-    **{name: wording.grade_name(name) for name in wording.LISTED_GRADES},
-    "reviewed": "Reviewed",
 }
 
 
@@ -30,6 +31,7 @@ class Listing:
 
     def __init__(self, spool: IO[str]) -> None:
         self._spool = spool
+        self._grades = {name: wording.grade_name(name) for name in wording.listed_grades()}
         self._results: Counter[str] = Counter()
         self._statuses: Counter[str] = Counter()
         self._reviews: Counter[str] = Counter()
@@ -57,7 +59,7 @@ class Listing:
             eye.review,
             [finding.path for finding in findings],
             [(f.path, f.status, f.reason) for f in findings if f.status != "ok"],
-            *(_grade_cell(n, eye.grades[n]) if eye.grades else None for n in wording.LISTED_GRADES),
+            *(_grade_cell(n, eye.grades[n]) if eye.grades else None for n in self._grades),
         )
         print(json.dumps(row), file=self._spool)
 
@@ -70,8 +72,8 @@ class Listing:
             results=self._results,
             statuses=self._statuses,
             reviews=self._reviews,
-            fields=_FIELDS,
-            columns=_COLUMNS,
+            fields=(*_FIELDS, *self._grades),
+            columns=_COLUMNS | self._grades | {"reviewed": "Reviewed"},
             rows=map(json.loads, self._spool),
             pages=sorted(pages),
         )

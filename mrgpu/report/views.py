@@ -58,6 +58,7 @@ class Picture:
 
 def pictures_of(eye: Eye, entries: Sequence[Entry], gone: Collection[int]) -> Iterator[Picture]:
     """Each chart's mosaic and its photographs one by one, then the ungradable photographs."""
+    gone = {*gone, *(number for number, entry in enumerate(entries) if entry.copy_of)}
     for number, chart in enumerate(eye.charts):
         fields = [field for field in chart.fields if field.photograph not in gone]
         if len(fields) > 1:

@@ -22,18 +22,6 @@ RETAKE_ADVICE = {
     "ungradable": "Take a new photograph.",
 }
 
-WHOLE_GRADES = tuple(name for name, scale in SCALES.items() if not scale.zone.quadrant)
-QUADRANT_GRADES = tuple(
-    dict.fromkeys(name.partition("_")[2] for name in SCALES if name not in WHOLE_GRADES)
-)
-"""Each follows a quadrant's name and an underscore."""
-LISTED_GRADES = tuple(
-    name
-    for name, scale in SCALES.items()
-    if scale.sign in SIGNS and scale.zone in (RETINA, MACULA) and not scale.is_share_of_lesions
-)
-"""Those in the list of eyes: all by which a sign is found, and the macula's."""
-
 # Only where the plain rule, which serves any new sign or grade, reads badly.
 _LESION_NAMES = {
     "white_centered hemorrhage": "White-centered hemorrhage",
@@ -67,6 +55,26 @@ def lesion_kinds(sign: str) -> list[str]:
     """The traits with which a grader can draw a lesion of the sign. Empty stands for no trait."""
     traits = (scale.trait for scale in SCALES.values() if scale.sign == sign)
     return list(dict.fromkeys(traits)) if SIGNS[sign].outlined else []
+
+
+def whole_grades() -> list[str]:
+    """The grades that are not of one quadrant."""
+    return [name for name, scale in SCALES.items() if not scale.zone.quadrant]
+
+
+def quadrant_grades() -> list[str]:
+    """What follows a quadrant and an underscore in the other grades' names."""
+    names = (name.partition("_")[2] for name, scale in SCALES.items() if scale.zone.quadrant)
+    return list(dict.fromkeys(names))
+
+
+def listed_grades() -> list[str]:
+    """Those in the list of eyes: all by which a sign is found, and the macula's."""
+    return [
+        name
+        for name, scale in SCALES.items()
+        if scale.sign in SIGNS and scale.zone in (RETINA, MACULA) and not scale.is_share_of_lesions
+    ]
 
 
 def grade_name(name: str) -> str:
