@@ -34,7 +34,7 @@ def decode_jpeg(stream: bytes, size: tuple[int, int]) -> NDArray[np.uint8]:
 
 def has_more_pictures(image: JpegImageFile) -> bool:
     """Beside the previews, depth maps and gain maps that cameras and phones add."""
-    if not isinstance(image, MpoImageFile):
+    if not isinstance(image, MpoImageFile) or not image.mpinfo:
         return False
     longest, more = max(image.size), False
     for index, entry in list(enumerate(image.mpinfo[0xB002]))[1:]:

@@ -11,6 +11,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from mrgpu.core.identity import UNKNOWN_WORDS, date_orders, parse_eye, parse_visit
+from mrgpu.core.options import check_field_degrees
 from mrgpu.errors import ManifestError
 from mrgpu.io.identifiers import lookalikes, patient_id, spelling_key, tidy
 from mrgpu.io.spreadsheet import Cells, column_name, line_error, read_table
@@ -241,10 +242,10 @@ def _at_time(visit: str, time: str) -> str:
 def _degrees(text: str) -> float | None:
     if not text:
         return None
-    number = _DEGREES.fullmatch(text)
-    if number and 10 <= (degrees := float(number[1].replace(",", "."))) <= 200:
-        return degrees
-    raise ValueError(f"field_degrees must be from 10 to 200, got {text!r}")
+    if not (number := _DEGREES.fullmatch(text)):
+        raise ValueError(f"field_degrees is {text!r}: write a number such as 45")
+    check_field_degrees(degrees := float(number[1].replace(",", ".")))
+    return degrees
 
 
 def _lookalike_patients(rows: Sequence[Row]) -> Iterator[ManifestError]:

@@ -139,7 +139,7 @@ def _splittings(path: Path, content: bytes, is_key: Callable[[str], Any]) -> Ite
 
 def _split(path: Path, lines: list[str], delimiter: str, is_key: Callable[[str], Any]) -> _Lines:
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    start, is_keys = 0, []
+    start, is_keys = 0, list[bool]()
     for cells in reader:
         spanned = lines[start : reader.line_num]
         if not any(is_keys):

@@ -85,11 +85,13 @@ def with_shadows(
     missing = (circle.mask(region.shape) > region).astype(np.uint8)
     thick = cv2.morphologyEx(missing, cv2.MORPH_OPEN, square, iterations=_MIN_SHADOW // 2)
     count, labels = cv2.connectedComponents(thick)
-    inner = cv2.erode(region, square, iterations=2)
+    inner = cv2.erode(region, square, iterations=2) > 0
     band = cv2.dilate(region, square, iterations=4) > cv2.dilate(region, square)
     for label in range(1, count):
         beside = cv2.dilate((labels == label).astype(np.uint8), square, iterations=4)
-        within, beyond = light[(beside & inner) > 0], light[(beside & band) > 0]
+        within, beyond = light[(beside > 0) & inner], light[(beside > 0) & band]
         if within.size and beyond.size and np.median(within) < min(dim, 3 * np.median(beyond)):
-            region = region | (cv2.dilate(beside, square, iterations=3 * _MIN_SHADOW) & missing)
+            region = region | (
+                (cv2.dilate(beside, square, iterations=3 * _MIN_SHADOW) > 0) & missing
+            )
     return region

@@ -70,7 +70,7 @@ def _find_region(pixels: NDArray[np.uint8], longest: int) -> tuple[NDArray[np.ui
 
 def _is_one_field(region: NDArray[np.uint8]) -> bool:
     """Whether it is one convex piece with rounded corners, as a camera's field is."""
-    hull, area = _hull(region), np.count_nonzero(region)
+    hull, area = _hull(region), int(np.count_nonzero(region))
     width, height = cv2.boundingRect(hull)[2:]
     is_convex = area > 0.99 * cv2.contourArea(hull)
     return is_convex and area < 0.95 * width * height and 1 / 1.6 < width / height < 1.6

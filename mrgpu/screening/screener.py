@@ -52,8 +52,7 @@ class Screener:
         _check_choice("method", method, options.METHODS)
         _check_choice("operating_point", operating_point, options.OPERATING_POINTS)
         load_engine(knn_engine)
-        if field_degrees is not None and not 10 <= field_degrees <= 200:
-            raise ValueError(f"field_degrees must be from 10 to 200, got {field_degrees}")
+        options.check_field_degrees(field_degrees)
         self.settings = Settings(method, operating_point, field_degrees, knn_engine)
         self.model = load_model(model)
         file = None if model is None else Path(model).absolute()
@@ -117,7 +116,7 @@ def analyze(
     path, degrees = name_of(source), field_degrees or pipeline.settings.field_degrees
 
     def work() -> tuple[Finding, Examination]:
-        examination = pipeline.examine(photograph, degrees or photograph.field_degrees)
+        examination = pipeline.examine(photograph, degrees)
         return describe(path, examination, keep_maps), examination
 
     try:
