@@ -26,8 +26,11 @@ _DIM = 20  # the median of the brightest channel
 _MIN_COLOR = 0.04  # the spread of the channels, over the brightest
 # Sharpness is 0.4 to 0.8 in focus, and 0.3 once blurred by half a percent of the field's width.
 # The soft edges of much blood lower it too, but leave the clarity high.
-_MIN_SHARPNESS, _SURE_CLARITY = 0.34, 1.0
-_MIN_CLARITY, _MIN_WIDE_CLARITY = 0.52, 0.35  # A wide field's vessels are thinner than a pixel.
+_MIN_SHARPNESS, _SURE_CLARITY = 0.37, 1.0
+# Vessels may be fainter in a wide field, where they are thinner than a pixel, and in a picture with
+# no grey veil, where disease is the likelier cause.
+_MIN_CLARITY, _MIN_FAINT_CLARITY = 0.52, 0.33
+_UNVEILED = 0.25  # blue over red
 _MIN_VARIETY, _MAX_VARIETY = 0.8, 28  # grey levels; rounding alone gives 0.3
 _SHADOWS, _NEARLY_SHADOWS, _MAX_RED_CLUTTER = 0.97, 0.58, 2.4
 _MIN_PATCH = 4000  # working pixels: a fifth of a disc
@@ -57,7 +60,9 @@ def check_quality(retina: Retina) -> float:
         raise UngradableError(f"{cause} (only {share:.0%} of the field is seen)", share)
     _check_color(thumbnail)
     _check_retinal(thumbnail, measures.lines)
-    _check_clarity(measures.lines, is_wide=field_share(retina.view) > _WIDE_FIELD_SHARE)
+    red, _, blue = thumbnail.median_color
+    may_be_faint = field_share(retina.view) > _WIDE_FIELD_SHARE or blue < _UNVEILED * red
+    _check_clarity(measures.lines, _MIN_FAINT_CLARITY if may_be_faint else _MIN_CLARITY)
     return share
 
 
@@ -129,8 +134,8 @@ def _color_variety(thumbnail: Thumbnail) -> float:
     return float(np.sqrt(abs(np.linalg.eigvalsh(np.cov(colors.T))[1])))
 
 
-def _check_clarity(lines: Lines, is_wide: bool) -> None:
+def _check_clarity(lines: Lines, least: float) -> None:
     if lines.sharpness < _MIN_SHARPNESS and lines.clarity < _SURE_CLARITY:
         raise UngradableError("blurred: refocus, and hold the camera still", 0.0)
-    if lines.clarity < (_MIN_WIDE_CLARITY if is_wide else _MIN_CLARITY):
+    if lines.clarity < least:
         raise UngradableError("hazy or blurred: refocus, and clean the lens", 0.0)

@@ -1,24 +1,31 @@
 """Prints the figures of docs/eyes.md: `python -m tests.eye.measure DATA [PART...]`."""
 
+import csv
 import sys
 import tempfile
 import time
+from collections import Counter, defaultdict
 from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 
 from mrgpu import Screener, register
-from mrgpu.cli.arguments import limit_libraries
+from mrgpu.core.parallel import limit_libraries
+from mrgpu.core.samples import RETINA
 from mrgpu.eye.change.compare import compare_eyes
 from mrgpu.eye.grading.assessment import assess_eye
 from mrgpu.eye.reading import Reading
 from mrgpu.eye.registration.layout import Atlas
 from mrgpu.eye.registration.mosaic import blend
 from mrgpu.eye.registration.pair import RegistrationError
+from mrgpu.eye.registration.pairing import try_match
+from mrgpu.eye.registration.sketch import make_sketch
+from mrgpu.eye.registration.synthetic import write_video_frames
 from mrgpu.retina.frame import read_view
 from tests.eye import fields as cut
 from tests.eye.findings import RULE, entry, spot
+from tests.retina.measure_quality import reason_for
 
 
 def spread(data, folder, count):
@@ -53,8 +60,37 @@ def pairs(data, folder):
 
 def strangers(data, _folder):
     files = [*spread(data, "idrid-grades", 16), *spread(data, "hrf", 8), *spread(data, "chase", 6)]
-    atlas = Atlas(dict(enumerate(map(Reading, files))), 1)
-    print(f"{len(atlas.matches)} matches in {len(list(combinations(atlas.sketches, 2)))} pairs")
+    pairs = list(combinations([make_sketch(read_view(file)) for file in files], 2))
+    print(f"{sum(bool(try_match(*pair)) for pair in pairs)} matches in {len(pairs)} pairs")
+
+
+def two_fields(data, _folder):
+    matched = []
+    eyes = sorted({file.name[:-5] for file in (data / "deepdrid/images").iterdir()})[::8]
+    for eye in eyes:
+        files = [data / f"deepdrid/images/{eye}{field}.jpg" for field in (1, 2)]
+        if not any(map(reason_for, files)):
+            matched.append(bool(try_match(*(make_sketch(read_view(file)) for file in files))))
+    print(f"{sum(matched)} of {len(matched)} gradable pairs registered")
+
+
+def video(_data, folder):
+    for count in (38, 75, 150):
+        readings = dict(enumerate(map(Reading, write_video_frames(RETINA, count, folder))))
+        start = time.process_time()
+        placed = Atlas(readings, 1).layout().groups[0]
+        print(f"{len(placed)} of {count} frames placed in {time.process_time() - start:.1f} CPU-s")
+
+
+def follow_ups(data, _folder):
+    screener, eyes, outcomes = Screener(device="cpu", threads=1), defaultdict(list), Counter()
+    for row in csv.DictReader((data / "grape/index.csv").read_text().splitlines()):
+        eyes[row["patient"], row["eye"]].append(data / "grape" / row["image"])
+    for files in [files for files in eyes.values() if len(files) == 2][:60]:
+        change = compare_eyes(*(cut.screen_eye(screener, [file]) for file in files))
+        changed = change.counts()["new"] or change.counts()["resolved"]
+        outcomes["not compared" if change.reason else "changed" if changed else "unchanged"] += 1
+    print(dict(outcomes))
 
 
 def fourteen(data, folder):
@@ -114,7 +150,8 @@ def unchanged(data, folder):
 
 if __name__ == "__main__":
     limit_libraries()
-    parts = {part.__name__: part for part in (pairs, strangers, fourteen, counts, unchanged)}
+    every = (pairs, strangers, two_fields, fourteen, video, counts, unchanged, follow_ups)
+    parts = {part.__name__: part for part in every}
     with tempfile.TemporaryDirectory() as scratch:
         for name in sys.argv[2:] or parts:
             parts[name](Path(sys.argv[1]), Path(scratch))

@@ -14,11 +14,11 @@ from mrgpu.eye.grading.overlap import Overlaps
 from mrgpu.eye.grading.zones import locate
 from mrgpu.eye.reading import Reading
 from mrgpu.eye.registration.layout import Atlas
-from mrgpu.eye.results import APART, Change, Eye, LesionChange, Unplaced
-from mrgpu.eye.shapes import Grid, polygon_of
+from mrgpu.eye.results import APART, Change, Eye, EyeLesion, LesionChange, Status, Unplaced
+from mrgpu.eye.shapes import Grid
 
 MIN_SHOWN = 0.5
-"""The share of a lesion's place that the other visit must show before the two are compared."""
+"""The share of a lesion's place that each visit must show before the two are compared."""
 
 
 def compare_eyes(
@@ -27,8 +27,9 @@ def compare_eyes(
     """The change over the retina seen at both visits, or the reason that there is none to give."""
     change = Change(before.patient, before.eye or after.eye, before.visit, after.visit)
     for name, eye in (("earlier", before), ("later", after)):
-        if not eye.charts:
-            return replace(change, reason=f"the {name} visit is ungradable: {eye.reason}")
+        if eye.result == "ungradable" or not eye.charts:
+            why = eye.reason or "no photograph of it could be graded"
+            return replace(change, reason=f"the {name} visit is ungradable: {why}")
     fields = [field for eye in (before, after) for chart in eye.charts for field in chart.fields]
     try:
         atlas = Atlas({n: Reading.of(f, field_degrees) for n, f in enumerate(fields)}, threads)
@@ -72,19 +73,26 @@ def _follow(visits: Sequence[Visit]) -> Iterator[LesionChange]:
     count, labels = connected_components(graph, directed=False)
     for label in range(count):
         members = np.flatnonzero(labels == label).tolist()
-        shown = {i: visits[1 - when[i]].share_shown(polygon_of(lesions[i])) for i in members}
+        shown = {i: visits[1 - when[i]].share_shown(lesions[i]) for i in members}
         areas: list[float | None] = [0.0, 0.0]
         for i in members:
             areas[when[i]] = (areas[when[i]] or 0) + (lesions[i].area_da or 0) * shown[i]
         chosen = max(members, key=lambda i: (when[i], lesions[i].area_px))
-        lesion, here, there = lesions[chosen], when[chosen], 1 - when[chosen]
-        if len(members) > 1:
-            yield LesionChange("persisting", lesion, *areas)
-        elif shown[chosen] < MIN_SHOWN or visits[there].only_at_rim(lesion):
-            areas[here], areas[there] = lesion.area_da, None
-            yield LesionChange("not_compared", lesion, *areas)
-        elif looks_unchanged(lesion, visits[here], visits[there]):
-            areas[there] = None
-            yield LesionChange("persisting", lesion, *areas)
-        else:
-            yield LesionChange("new" if here else "resolved", lesion, *areas)
+        lesion, here = lesions[chosen], when[chosen]
+        status: Status = "persisting" if len(members) > 1 else _status_alone(lesion, visits, here)
+        if status == "not_compared":
+            areas[here] = lesion.area_da
+        if len(members) == 1 and status in ("persisting", "not_compared"):
+            areas[1 - here] = None
+        yield LesionChange(status, lesion, *areas)
+
+
+def _status_alone(lesion: EyeLesion, visits: Sequence[Visit], here: int) -> Status:
+    """Of a lesion that is counted at only one visit."""
+    outlined, other = visits[here], visits[1 - here]
+    if min(visit.share_shown(lesion) for visit in visits) < MIN_SHOWN or other.only_at_rim(lesion):
+        return "not_compared"
+    if not looks_unchanged(lesion, outlined, other):
+        return "new" if here else "resolved"
+    # It cannot be said to persist in an eye that has no such sign.
+    return "persisting" if any(x.kind == lesion.kind for x in other.lesions) else "not_compared"

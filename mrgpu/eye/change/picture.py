@@ -6,17 +6,19 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from mrgpu.core.signs import SIGNS
 from mrgpu.eye.registration.mosaic import grid_for, paint, read_views
 from mrgpu.eye.results import Change
 from mrgpu.eye.shapes import polygon_of
 
-# From Okabe and Ito's palette. New and resolved lesions differ in shape too.
-_STYLES = {
-    "new": ((240, 228, 66), "new (boxed)"),
-    "resolved": ((86, 180, 233), "resolved (circled)"),
-    "persisting": ((255, 255, 255), "persisting"),
-    "not_compared": ((150, 150, 150), "not compared"),
+# A lesion has its sign's color, as everywhere. Its shape shows what became of it.
+_KEY = {
+    "new": "new (boxed)",
+    "resolved": "resolved (circled)",
+    "persisting": "persisting (outlined)",
+    "not_compared": "not compared (dotted)",
 }
+_WHITE = (255, 255, 255)
 _LONGEST = 1400
 _BAR = 44
 _DIMMED = 0.4
@@ -28,8 +30,8 @@ def draw_change(change: Change, field_degrees: float | None = None) -> NDArray[n
     views = [read_views(fields, field_degrees) for fields in visits]
     warps = [[field.warp for field in fields] for fields in visits]
     grid = grid_for(views[0] + views[1], warps[0] + warps[1], _LONGEST)
-    earlier, later = (grid.fill(field.outline for field in fields) for fields in visits)
-    titles = (f"Before  {change.visit_before}", f"After  {change.visit_after}")
+    earlier, later = (grid.fill_regions(field.seen for field in fields) for fields in visits)
+    titles = (f"Earlier: {change.visit_before}", f"Later: {change.visit_after}")
     panels = []
     for visit, title in enumerate(titles):
         panel = paint(views[visit], warps[visit], grid)
@@ -38,15 +40,27 @@ def draw_change(change: Change, field_degrees: float | None = None) -> NDArray[n
         for each in change.lesions:
             area = (each.area_before_da, each.area_after_da)[visit]
             if area is not None or each.status != "not_compared":
-                _mark(panel, grid.to_pixels(polygon_of(each.lesion)), each.status)
-        panels.append(np.vstack([_bar(grid.size[0], [(title, (255, 255, 255))]), panel]))
-    legend = [(f"{n} {_STYLES[s][1]}", _STYLES[s][0]) for s, n in change.counts().items()]
-    legend.append(("dim retina: seen at one visit only", _STYLES["not_compared"][0]))
-    return np.vstack([np.hstack(panels), _bar(2 * grid.size[0], legend)])
+                _mark(
+                    panel,
+                    grid.to_pixels(polygon_of(each.lesion)),
+                    each.status,
+                    SIGNS[each.lesion.kind].color,
+                )
+        panels.append(np.vstack([_bar(grid.size[0], [(title.rstrip(": "), _WHITE)]), panel]))
+    shapes = [(f"{count} {_KEY[status]}", _WHITE) for status, count in change.counts().items()]
+    colors = [(SIGNS[s].title, SIGNS[s].color) for s in change.assessed if SIGNS[s].outlined]
+    colors.append(("dim retina: not seen at both visits", (150, 150, 150)))
+    return np.vstack(
+        [np.hstack(panels), *(_bar(2 * grid.size[0], key) for key in (shapes, colors))]
+    )
 
 
-def _mark(panel: NDArray[Any], polygon: NDArray[Any], status: str) -> None:
-    color, corners = _STYLES[status][0], np.rint(polygon).astype(np.int32)
+def _mark(panel: NDArray[Any], polygon: NDArray[Any], status: str, color: tuple[int, ...]) -> None:
+    corners = np.rint(polygon).astype(np.int32)
+    if status == "not_compared":
+        for x, y in corners.tolist():
+            cv2.circle(panel, (x, y), 1, color, cv2.FILLED)
+        return
     cv2.polylines(panel, [corners], True, color, 1, cv2.LINE_AA)
     if status == "new":
         cv2.rectangle(panel, corners.min(0) - 7, corners.max(0) + 7, color, 2)

@@ -11,23 +11,23 @@ from mrgpu.eye.registration.layout import Atlas
 from mrgpu.eye.registration.matching import RegistrationError
 from mrgpu.eye.registration.sketch import Sketch
 from mrgpu.eye.results import Chart, Eye, EyeLesion, Landmarks, Placement, Point
-from mrgpu.eye.shapes import Grid, depth, move_lesion, move_outline
+from mrgpu.eye.shapes import Grid, depth, move_lesion, move_outline, polygon_of, region_of
 from mrgpu.eye.warp import Points, Transform, Warp
 
 
 @dataclass(frozen=True)
 class Visit:
-    """Each of the `fields` has its sketch."""
+    """Each of the `fields` has its sketch. Only the counted `lesions` can change."""
 
     fields: tuple[Placement, ...]
     sketches: tuple[Sketch, ...]
     landmarks: Landmarks
     lesions: tuple[EyeLesion, ...]
 
-    def share_shown(self, polygon: Points) -> float:
-        grid = Grid.around(polygon, 48)
+    def share_shown(self, lesion: EyeLesion) -> float:
+        grid = Grid.around(polygon_of(lesion), 48)
         shown = grid.fill_regions(field.seen for field in self.fields)
-        return float(shown[grid.fill([polygon]) > 0].mean())
+        return float(shown[grid.fill_regions([region_of(lesion)]) > 0].mean())
 
     def only_at_rim(self, lesion: EyeLesion) -> bool:
         """Whether the lesion's place lies where a photograph is too dim to say that it is gone."""
@@ -61,9 +61,13 @@ def place_visits(before: Eye, after: Eye, atlas: Atlas) -> tuple[Visit, Visit]:
     def visit(part: slice) -> Visit:
         # Two charts that only the other visit joins may hold the same lesions: take the first.
         chart, own = next(
-            each for each in zip(charts[part], numbers[part], strict=True) if each[1][0] in warps
+            each for each in zip(charts[part], numbers[part], strict=True) if warps.keys() & each[1]
         )
-        return _moved(chart, [warps[n] for n in own], tuple(atlas.sketches[n] for n in own))
+        # Among many photographs, a poor one may be matched this time and not the next.
+        placed = {n: field for n, field in zip(own, chart.fields, strict=True) if n in warps}
+        sketches = tuple(atlas.sketches[n] for n in placed)
+        chart = replace(chart, fields=tuple(placed.values()))
+        return _moved(chart, [warps[n] for n in placed], sketches)
 
     return visit(slice(split)), visit(slice(split, None))
 

@@ -92,7 +92,9 @@ def _sightings(field: Placement, findings: Sequence[Finding]) -> Iterator[EyeLes
     for index, found in enumerate(findings[field.photograph].lesions):
         measured = (found.x, found.y, found.area_px, found.score, found.trait, found.color)
         sightings = ((field.photograph, index),)
-        lesion = EyeLesion(found.kind, *measured, found.outline, sightings, reason=found.reason)
+        lesion = EyeLesion(
+            found.kind, *measured, found.outline, sightings, holes=found.holes, reason=found.reason
+        )
         yield move_lesion(lesion, field.warp)
 
 

@@ -32,9 +32,14 @@ def judge_photograph(finding: Finding, scores: Mapping[str, float], rule: Rule) 
     stored = finding.mr_score or 0.0
     if scores == finding.scores:
         return Verdict(stored, finding.signs)
-    before, after = fuse(rule, finding.scores), fuse(rule, scores)
-    # The factor is 1, except in a run that was stored with another scale of `mr_score`.
-    return Verdict(after.score * (stored / before.score), after.signs)
+    if rule.fused_threshold is None:
+        return fuse(rule, scores)
+    # A run of release 0.1.0 keeps its own scale of `mr_score`.
+    score = stored * sum(scores.values()) / sum(finding.scores.values())
+    signs = [sign for sign in finding.signs if scores[sign] > rule.thresholds[sign]]
+    if not signs and score > rule.fused_threshold:
+        signs = [sign for sign in finding.signs if scores[sign]]
+    return Verdict(score, tuple(signs))
 
 
 def count_lesions(

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 import pytest
 
+from mrgpu.core.signs import SIGNS
 from mrgpu.eye.change.compare import compare_eyes
 from mrgpu.eye.change.picture import draw_change
 from mrgpu.eye.grading.assessment import assess_eye
@@ -81,9 +82,27 @@ def test_rows_sum_the_change_over_shared_retina(change):
 
 
 def test_the_picture_marks_new_and_resolved_lesions_on_both_visits(change):
-    for panel in np.hsplit(draw_change(change)[50:-50], 2):
-        for color in ((240, 228, 66), (86, 180, 233)):
-            assert (panel == color).all(2).sum() > 100
+    for panel in np.hsplit(draw_change(change)[50:-100], 2):
+        marks = (panel == SIGNS["hemorrhage"].color).all(2).astype(np.uint8)
+        assert sum(cv2.connectedComponentsWithStats(marks)[2][1:, cv2.CC_STAT_AREA] > 300) == 2
+
+
+def with_chart(eye, **fields):
+    return replace(eye, charts=(replace(eye.charts[0], **fields),))
+
+
+def test_a_lesion_does_not_persist_into_an_eye_without_its_sign(eyes):
+    cleared = with_chart(eyes[0], lesions=(), candidates=eyes[0].charts[0].lesions)
+    assert {each.status for each in compare_eyes(eyes[0], cleared).lesions} == {"not_compared"}
+
+
+@pytest.mark.parametrize("hidden_at", [0, 1])
+def test_nothing_changes_on_retina_that_one_visit_did_not_see(eyes, hidden_at):
+    visits = list(eyes)
+    fields = [replace(f, lit=(circle(0, 0, 5),)) for f in eyes[hidden_at].charts[0].fields]
+    visits[hidden_at] = with_chart(eyes[hidden_at], fields=tuple(fields))
+    counts = compare_eyes(*visits).counts()
+    assert counts["new"] == counts["resolved"] == 0
 
 
 def test_eyes_without_lesions_have_no_change(eyes):

@@ -9,11 +9,13 @@ from mrgpu.core.record import Rule
 from mrgpu.core.signs import SIGNS, Sign
 from mrgpu.eye.grading.assessment import assess_eye
 from mrgpu.eye.grading.grades import SCALES, Scale
+from mrgpu.eye.grading.macula import decide_photograph
 from mrgpu.eye.grading.patient import grade_patient
 from mrgpu.eye.grading.review import revise_eye
 from mrgpu.eye.results import APART, Layout
 from mrgpu.eye.shapes import drawn_lesion
 from mrgpu.eye.warp import Warp
+from mrgpu.signs.fusion import decide
 from tests.eye.findings import RULE, circle, decided, entry, shift, spot, ungradable
 
 TRAITS = {"hemorrhage": ["", "white_centered"], "discoloration": ["orange", "white"]}
@@ -108,6 +110,15 @@ def test_a_run_that_counted_every_lesion_keeps_its_own_counts_and_scores():
     twice = Layout((((0, Warp()), (1, Warp())),))
     for eye in (assess_eye([old], None, RULE), assess_eye([old, old], twice, RULE)):
         assert (eye.result, eye.mr_score, eye.grades["hemorrhages"].value) == ("no_signs", 0.123, 2)
+
+
+def test_a_hidden_macula_is_decided_again_under_another_rule():
+    shadow = (circle(400, 400, 400), circle(400, 400, 90))
+    finding = entry([spot(200, 200, 7)], lit_outlines=shadow).finding
+    held = decide_photograph(finding, RULE)
+    assert (held.status, held.result, held.mr_score) == ("ungradable", None, None)
+    sensitive = Rule(dict.fromkeys(SIGNS, 0.2))
+    assert decide_photograph(held, sensitive) == decide(finding, sensitive)
 
 
 def test_a_fourth_sign_needs_only_its_row_and_may_have_no_lesions(monkeypatch):

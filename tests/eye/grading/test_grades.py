@@ -7,7 +7,6 @@ import pytest
 
 from mrgpu.eye.grading.assessment import assess_eye
 from mrgpu.eye.grading.macula import unless_macula_hidden
-from mrgpu.eye.grading.outcome import grade_eye
 from mrgpu.eye.grading.patient import grade_patient
 from mrgpu.eye.results import Eye
 from mrgpu.results import codebook, rows
@@ -218,10 +217,8 @@ def test_a_macula_outside_the_frame_is_not_hidden():
 
 
 def test_a_sheet_is_measured_by_zone_and_its_spared_fovea_is_clear():
-    eye = graded(spot(400, 400, 250, "whitening"))
-    sheet = replace(eye.charts[0].lesions[0], holes=(circle(400, 400, 60),))
-    sheet = replace(sheet, area_px=np.pi * (250**2 - 60**2))
-    grades = grade_eye(eye, [replace(eye.charts[0], lesions=(sheet,))], eye.signs).grades
+    sheet = replace(spot(400, 400, 250, "whitening"), holes=(circle(400, 400, 60),))
+    grades = graded(replace(sheet, area_px=np.pi * (250**2 - 60**2))).grades
     assert grades["foveal_whitening"].category == "none"
     assert grades["macular_whitening"].value == pytest.approx(16 - 1.44, rel=0.02)
     assert grades["superior_whitening"].value == pytest.approx(9 / 4, rel=0.05)
