@@ -122,7 +122,7 @@ def test_a_hidden_macula_is_decided_again_under_another_rule():
 
 
 def test_a_fourth_sign_needs_only_its_row_and_may_have_no_lesions(monkeypatch):
-    monkeypatch.setitem(SIGNS, "pallor", Sign("Pallor", (1, 2, 3), outlined=False))
+    monkeypatch.setitem(SIGNS, "pallor", Sign("", "Pallor", (1, 2, 3), outlined=False))
     monkeypatch.setitem(SCALES, "pallor", Scale("pallor", "", ("absent", "present")))
     rule = Rule({"pallor": 0.5})
     for score, category in ((0.9, "present"), (0.1, "absent")):
