@@ -75,10 +75,8 @@ def lit_outlines(retina: Retina) -> list[NDArray[np.float64]]:
     (n, 2) x, y in the working frame. Specks and pinholes are left out."""
     measures = retina.shared(_measure)
     field, step = measures.thumbnail.field, measures.thumbnail.shrink
-    hidden = (measures.hidden.dark | measures.hidden.bright).view(np.uint8)
-    hidden = cv2.resize(
-        cv2.medianBlur(hidden, 5), field.shape[::-1], interpolation=cv2.INTER_NEAREST
-    )
+    halved = cv2.medianBlur((measures.hidden.dark | measures.hidden.bright).view(np.uint8), 5)
+    hidden = cv2.resize(halved, field.shape[::-1], interpolation=cv2.INTER_NEAREST)
     lit = cv2.medianBlur((field > hidden).view(np.uint8), 5)
     edges = cv2.findContours(lit, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
     return [

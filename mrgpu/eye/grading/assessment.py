@@ -39,7 +39,8 @@ def assess_eye(entries: Sequence[Entry], layout: Layout | None, rule: Rule) -> E
     identity = entries[0].identity
     sides = {finding.laterality for finding in findings if finding.laterality}
     side = identity.eye or (sides.pop() if len(sides) == 1 else "")
-    charts, scores = [], {}
+    charts = []
+    scores: dict[int, dict[str, float]] = {}
     for group in layout.groups:
         fields = tuple(place(number, entries[number], warp) for number, warp in group)
         landmarks = _landmarks(fields, entries, side)

@@ -1,5 +1,6 @@
 """The grades of one chart, from its counted lesions, its landmarks and the retina that was seen."""
 
+import math
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 
@@ -78,4 +79,4 @@ def _areas(
 
 def _shares(zones: Zones | None, points: ArrayLike) -> NDArray[np.float64]:
     """Without zones only the sum is read, so any cell will do."""
-    return zones.shares(points) if zones else np.eye(1, np.prod(CELLS)).reshape(CELLS)
+    return zones.shares(points) if zones else np.eye(1, math.prod(CELLS)).reshape(CELLS)

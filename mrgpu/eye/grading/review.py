@@ -10,7 +10,7 @@ from mrgpu.core.signs import SIGNS
 from mrgpu.eye.grading.grades import NOT_ASSESSED, NOT_SEEN, SCALES, Scale
 from mrgpu.eye.grading.outcome import grade_eye, remarks_on_joining
 from mrgpu.eye.grading.zones import CELLS, RETINA, Zones, find_zones
-from mrgpu.eye.results import Chart, Eye, EyeLesion, Grade
+from mrgpu.eye.results import Chart, Eye, EyeLesion, Grade, Result
 from mrgpu.eye.shapes import interior
 
 GRADED_ABSENT = "a grader entered this sign as absent"
@@ -51,7 +51,7 @@ def revise_eye(
     graded = replace(graded, grades=grades, reviewed=True)
     whole = [n for n, scale in SCALES.items() if scale.zone == RETINA and scale.sign in SIGNS]
     if signs or (levels and all(_is_settled(grades[name], blind) for name in whole)):
-        result = "signs_found" if signs else "no_signs"
+        result: Result = "signs_found" if signs else "no_signs"
         if graded.result != result:  # The grader saw what the quality check could not.
             graded = replace(graded, result=result, reason="; ".join(remarks_on_joining(graded)))
     elif blind and graded.result == "no_signs":

@@ -2,8 +2,6 @@
 
 import os
 
-import numpy as np
-
 from mrgpu.core.parallel import ordered_map
 from mrgpu.errors import UngradableError, UnreadableImageError
 from mrgpu.eye.registration.fitting import align
@@ -32,7 +30,7 @@ def register(fixed: Source, moving: Source) -> Warp:
 
 def _sketch(photograph: tuple[str, Source]) -> Sketch:
     role, source = photograph
-    name = f"the {role} photograph" if isinstance(source, np.ndarray) else os.fspath(source)
+    name = os.fspath(source) if isinstance(source, str | os.PathLike) else f"the {role} photograph"
     try:
         return make_sketch(read_view(source))
     except UngradableError as error:
