@@ -52,7 +52,8 @@ class Screener:
         _check_choice("method", method, options.METHODS)
         _check_choice("operating_point", operating_point, options.OPERATING_POINTS)
         load_engine(knn_engine)
-        options.check_field_degrees(field_degrees)
+        if field_degrees is not None:
+            options.check_field_degrees(field_degrees)
         self.settings = Settings(method, operating_point, field_degrees, knn_engine)
         self.model = load_model(model)
         file = None if model is None else Path(model).absolute()
