@@ -11,8 +11,10 @@ from PIL import Image
 from mrgpu.core.identity import Identity
 from mrgpu.core.samples import RETINA
 from mrgpu.errors import MrgpuError
-from mrgpu.eye.results import Change, LesionChange
+from mrgpu.eye.grading.assessment import assess_eye
+from mrgpu.eye.results import APART, Change, Layout, LesionChange
 from mrgpu.eye.shapes import outline_of
+from mrgpu.eye.warp import Warp
 from mrgpu.report.case import Case
 from mrgpu.report.page import write_page
 from mrgpu.report.views import Comparison, draw, pictures_of
@@ -174,6 +176,17 @@ def test_the_later_visit_shows_its_change_while_both_are_at_hand(out, tmp_path):
     first.file.write_bytes(second.file.read_bytes())
     assert "data:image" not in section(change)
     assert "<td>" not in section(Change("7", "left", "day 1", "day 2", "another eye"))
+
+
+def test_a_photograph_that_should_match_and_does_not_is_named(out, entries):
+    own, stranger = (
+        entries[0],
+        replace(entries[1], finding=replace(entries[0].finding, path="x.jpg")),
+    )
+    layout = Layout((((0, Warp()),), ((1, Warp()),)), ((1, APART),))
+    eye = assess_eye([own, stranger], layout, RUN.rule)
+    write_page(out / "page.html", RUN, Case(eye, eye, [own, stranger], Review("", {})), [])
+    assert "do not match them: x.jpg" in (out / "page.html").read_text("utf-8")
 
 
 def test_a_method_that_skips_signs_says_so(out, eyes):

@@ -49,6 +49,17 @@ def test_the_decisions_of_release_0_1_0_still_apply(released):
     assert len(read_table(released / "training" / "manifest.csv")) == 3
 
 
+def test_a_report_without_its_photographs_says_so_and_removes_nothing(released, caplog):
+    assert main(["report", str(released)]) == 0
+    labels = {file: file.read_bytes() for file in released.glob("training/**/*.*")}
+    for photograph_file in released.parent.glob("*.jpg"):
+        photograph_file.unlink()
+    assert main(["report", str(released)]) == 1
+    assert "gone" in caplog.text
+    assert {file: file.read_bytes() for file in released.glob("training/**/*.*")} == labels
+    assert [b"data:image" in page.read_bytes() for page in released.glob("report/*")] == [True] * 2
+
+
 @pytest.mark.parametrize("given", ["folder", "files in it", "files and folder"])
 def test_they_are_carried_to_a_run_with_another_model(released, tmp_path, given, capsys):
     expected, new = cells(released), under_another_model(released, tmp_path / "new")
