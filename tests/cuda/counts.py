@@ -1,6 +1,6 @@
 """Counts what screening asks of a GPU, without one: python -m tests.cuda.counts [PHOTOGRAPH...]"""
 
-import sys
+import argparse
 import time
 from collections import Counter
 
@@ -15,13 +15,18 @@ from tests.cuda.stand_in import EmulatedBackend
 
 
 def count(pipeline, photograph):
-    """The finding and its cost. A backend's first photograph also uploads tables that it keeps."""
-    gpu = pipeline.backend.gpu
-    gpu.counts.clear()
-    gpu.peak = before = gpu.used
-    started = time.thread_time()
+    """The finding, and its cost as `screen` works by default, which keeps no maps.
+
+    A first run uploads the tables that a pipeline keeps, and is not counted.
+    """
+    backend, gpu = pipeline.backend, pipeline.backend.gpu
     finding = analyze(pipeline, photograph)[0]
-    counts = gpu.counts.copy()
+    for counter in (gpu.counts, backend.launches, backend.depths):
+        counter.clear()
+    gpu.peak = before = gpu.used
+    backend.all_lanes, started = True, time.thread_time()
+    analyze(pipeline, photograph, keep_maps=False)
+    backend.all_lanes, counts = False, gpu.counts.copy()
     counts["host_seconds"] = time.thread_time() - started - counts.pop("emulating_seconds")
     counts["peak_bytes"] = gpu.peak - before
     return finding, counts
@@ -36,17 +41,12 @@ def deepest(backend, most=12):
     return [f"    {name}: {n:,} in {launches[name]}" for name, n in depths.most_common(most)]
 
 
-def main(photographs):
+def main(photographs, model):
     cv2.setNumThreads(1)
-    backend, model, sources = EmulatedBackend(), load_model(), set()
+    backend, sources = EmulatedBackend(), set()
     for method in ("default", "2012"):
         pipeline = Pipeline(backend, model, Settings(method))
-        backend.all_lanes = False
-        count(pipeline, photographs[0])
         for photograph in photographs:
-            backend.all_lanes = True
-            backend.launches.clear()
-            backend.depths.clear()
             counts = count(pipeline, photograph)[1]
             sources |= set(backend.launches)
             print(f"{photograph}, method {method}")
@@ -63,4 +63,8 @@ def main(photographs):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or [RETINA])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("photographs", nargs="*", default=[RETINA])
+    parser.add_argument("--model")
+    options = parser.parse_args()
+    main(options.photographs, load_model(options.model))
