@@ -16,11 +16,16 @@ from mrgpu_kernels.measure.extremes import row_maxima
 from mrgpu_kernels.network.activations import Activations
 from mrgpu_kernels.pixels.arithmetic import logistic, maximum
 from mrgpu_kernels.pixels.color import rgb_hsv_grey
-from mrgpu_kernels.pixels.resample import doubled_logistic, enlarge, interleave
+from mrgpu_kernels.pixels.resample import (
+    doubled_logistic,
+    enlarge,
+    interleave,
+    raise_to_logistic,
+    widen,
+)
 from mrgpu_kernels.runtime.language import Array
 
 _Result = TypeVar("_Result")
-_SILENT = 0.03  # A wide head that stays under this probability adds nothing to a finer one.
 
 
 class Retina:
@@ -93,9 +98,10 @@ class Retina:
         """A head's greatest probability. This costs far less than its working plane."""
         return self.shared(_peaks)[head]
 
-    def is_silent(self, head: str) -> bool:
-        """Whether this is a wide head, with a stride over 2, that sees nothing at all."""
-        return self.networks.stride(head) > 2 and self.peak(head) < _SILENT
+    def raise_to(self, plane: Array, head: str) -> None:
+        """Raise a float32 working plane, in place, to a head's probability."""
+        stride = self.networks.stride(head)
+        raise_to_logistic(self.backend, plane, self.shared(_widened, head), stride, self.mask)
 
     def greatest_logits(self, heads: tuple[str, ...]) -> Array:
         """The greatest of several heads at each pixel, as a float32 working plane."""
@@ -164,15 +170,24 @@ def _logits(retina: Retina, head: str) -> Array:
 
 def _greatest_by_stride(retina: Retina, heads: tuple[str, ...]) -> list[tuple[Array, int]]:
     """A plane and its stride for the heads of each stride, which are compared while small."""
-    wanted = [heads[0], *(head for head in heads[1:] if not retina.is_silent(head))]
     return [
         (reduce(partial(maximum, retina.backend), map(retina.coarse_logits, own)), stride)
-        for stride, own in groupby(wanted, retina.networks.stride)
+        for stride, own in groupby(heads, retina.networks.stride)
     ]
 
 
+def _widened(retina: Retina, head: str) -> Array:
+    stride, width = retina.networks.stride(head), retina.view.mask.shape[1]
+    return widen(retina.backend, retina.coarse_logits(head), stride, width)
+
+
 def _greatest_probability(retina: Retina, heads: tuple[str, ...]) -> Array:
-    (plane, stride), *others = retina.shared(_greatest_by_stride, heads)
-    if stride == 2 and not others:
-        return doubled_logistic(retina.backend, plane, retina.mask)
-    return logistic(retina.backend, retina.greatest_logits(heads), retina.mask)
+    usual = tuple(head for head in heads if retina.networks.stride(head) == 2)
+    if not usual:
+        return logistic(retina.backend, retina.greatest_logits(heads), retina.mask)
+    [(logits, _)] = retina.shared(_greatest_by_stride, usual)
+    plane = doubled_logistic(retina.backend, logits, retina.mask)
+    for head in heads:
+        if head not in usual:
+            retina.raise_to(plane, head)
+    return plane

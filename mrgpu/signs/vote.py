@@ -3,7 +3,6 @@
 import math
 import threading
 from collections.abc import Sequence
-from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from mrgpu_kernels.measure.regions import group, paint
 from mrgpu_kernels.measure.tables import predict_linear, project, standardize_columns
 from mrgpu_kernels.morphology.labelling import label
 from mrgpu_kernels.neighbors.engines import Voter, make_voter
-from mrgpu_kernels.pixels.arithmetic import any_at_least, maximum, weighted_sum
+from mrgpu_kernels.pixels.arithmetic import any_at_least, weighted_sum
 from mrgpu_kernels.pixels.resample import halve
 from mrgpu_kernels.runtime.backend import Backend
 from mrgpu_kernels.runtime.language import Array
@@ -49,9 +48,10 @@ class SplatVote:
         splats, votes = retina.shared(self._votes)
         shares = self._share(votes, 1 + reference.signs.index(sign), NEIGHBORS)
         plane = retina.enlarged(paint(backend, splats.labels, shares), STRIDE)
-        heads = self._model.combiners[sign].heads
-        wide = [h for h in heads if retina.networks.stride(h) > STRIDE and not retina.is_silent(h)]
-        return reduce(partial(maximum, backend), map(retina.probability, wide), plane)
+        for head in self._model.combiners[sign].heads:
+            if retina.networks.stride(head) > STRIDE:
+                retina.raise_to(plane, head)
+        return plane
 
     def _votes(self, retina: Retina) -> tuple[Splats, Array]:
         backend, reference = self._backend, self._model.pooled_reference

@@ -53,6 +53,13 @@ def doubled_logistic(backend: Backend, logits: Array, mask: Array) -> Array:
     return out
 
 
+def raise_to_logistic(
+    backend: Backend, plane: Array, wide: Array, factor: int, mask: Array
+) -> None:
+    """Raise `plane` to `logistic` of enlarged logits. `wide` is what `widen` makes of those."""
+    backend.run(_raise_to_logistic, mask.shape[0], wide, np.float32(1 / factor), mask, plane)
+
+
 def interleave(backend: Backend, corners: Array) -> Array:
     """One plane of twice the size from four, which hold each 2x2 block's pixels in raster order."""
     _, height, width = corners.shape
@@ -161,6 +168,17 @@ def _doubled_logistic(start: int, stop: int, logits: Array, mask: Array, out: Ar
         barrier()
         for x in lanes(out.shape[1]):
             out[y, x] = probability(out[y, x]) * f32(mask[y, x] != 0)
+
+
+@kernel
+def _raise_to_logistic(
+    start: int, stop: int, wide: Array, step: float, mask: Array, out: Array
+) -> None:
+    for y in rows(start, stop):
+        above, below, down = between(y, step, i32(wide.shape[0]))
+        for x in lanes(out.shape[1]):
+            logit = mix(wide[at(above), x], wide[at(below), x], down)
+            out[y, x] = max(out[y, x], probability(logit) * f32(mask[y, x] != 0))
 
 
 @helper

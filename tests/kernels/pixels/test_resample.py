@@ -4,7 +4,15 @@ import pytest
 from scipy.special import expit
 from skimage.transform import downscale_local_mean
 
-from mrgpu_kernels.pixels.resample import doubled_logistic, enlarge, halve, interleave, quarter
+from mrgpu_kernels.pixels.resample import (
+    doubled_logistic,
+    enlarge,
+    halve,
+    interleave,
+    quarter,
+    raise_to_logistic,
+    widen,
+)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 5), (5, 1), (7, 40)])
@@ -52,4 +60,14 @@ def test_the_doubled_logistic_is_scipys_of_opencvs_resize(backend):
     logits, mask = rng.normal(0, 9, (5, 41)).astype("f4"), rng.integers(0, 2, (10, 82), np.uint8)
     found = doubled_logistic(backend, backend.upload(logits), backend.upload(mask))
     expected = expit(cv2.resize(logits, None, fx=2, fy=2)) * mask
+    np.testing.assert_allclose(backend.download(found), expected, atol=1e-5)
+
+
+def test_a_plane_is_raised_to_the_logistic_of_enlarged_logits(backend):
+    rng = np.random.default_rng(0)
+    logits, mask = rng.normal(0, 4, (3, 5)).astype("f4"), rng.integers(0, 2, (40, 70), np.uint8)
+    plane = rng.random(mask.shape, np.float32)
+    found, wide = backend.upload(plane.copy()), widen(backend, backend.upload(logits), 16, 70)
+    raise_to_logistic(backend, found, wide, 16, backend.upload(mask))
+    expected = np.maximum(plane, expit(cv2.resize(logits, None, fx=16, fy=16))[:40, :70] * mask)
     np.testing.assert_allclose(backend.download(found), expected, atol=1e-5)
