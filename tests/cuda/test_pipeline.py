@@ -10,18 +10,25 @@ pytest.importorskip("cupy", reason="needs a CUDA extra, though no GPU")
 
 import mrgpu_kernels
 from mrgpu.core.samples import RETINA
-from mrgpu.screening.parity import SCORE_TOLERANCE, blotted_retina, compare_with_cpu
-from mrgpu.screening.pipeline import Pipeline
+from mrgpu.screening.parity import MAP_TOLERANCE, SCORE_TOLERANCE, blotted_retina, compare_with_cpu
+from mrgpu.screening.pipeline import Pipeline, Settings
 from mrgpu.screening.screener import analyze
 from mrgpu_kernels.morphology.distance import distance_transform
 from mrgpu_kernels.morphology.splitting import split_touching
+from mrgpu_kernels.network.layers import Layer
+from mrgpu_kernels.network.onnx_integer import to_blocks
+from mrgpu_kernels.pixels.resample import quarter
 from mrgpu_kernels.runtime.cuda_source import translate
 from mrgpu_kernels.runtime.language import Kernel
 from tests.cuda.compiler import ARCHITECTURES, compile_all
 from tests.cuda.counts import count
 
-# For one photograph by the default method. Convergence loops make each count vary a little.
-MOST = {"launches": 620, "fills": 70, "library_calls": 50, "synchronizations": 80}
+# For one photograph with lesions of two signs. Serial depth was ten times these at its first count.
+MOST = {
+    "default": {"launches": 180, "synchronizations": 12, "serial_depth": 170_000},
+    "2012": {"launches": 150, "synchronizations": 12, "serial_depth": 42_000},
+}
+MOST_OF_ANY = {"fills": 20, "library_calls": 64}
 FLOAT64 = {"mrgpu_project", "mrgpu_search"}  # The vote is exact in float64.
 
 
@@ -36,18 +43,23 @@ def differences(gpu):
 
 
 @pytest.fixture(scope="module")
-def screened(gpu, screener, differences):
-    return count(Pipeline(gpu, screener.model, screener.settings), blotted_retina())
+def screened(gpu, screener):
+    """By method, the finding and its cost."""
+    return {
+        method: count(Pipeline(gpu, screener.model, Settings(method)), blotted_retina())
+        for method in MOST
+    }
 
 
 @pytest.fixture(scope="module")
-def specializations(gpu, screened):
+def specializations(gpu, screened, differences):
     """Each kernel with each set of types for which it ran."""
-    # Only some photographs, or some models, need these.
-    mask = gpu.upload(np.eye(4, dtype=np.uint8))
+    # Only some photographs, some models, or the CPU need these.
+    mask, planes = gpu.upload(np.eye(8, dtype=np.uint8)), gpu.zeros((3, 8, 8), np.float32)
     split_touching(gpu, mask)
-    distance_transform(gpu, mask)  # A GPU has a library for it.
-
+    quarter(gpu, planes[0])
+    distance_transform(gpu, mask)
+    to_blocks(gpu, planes, Layer("first", 4, 7, 2), gpu.zeros((2, 3), np.float32))
     return list(gpu._loaded)
 
 
@@ -57,19 +69,22 @@ def test_the_check_that_a_gpu_must_pass_is_passed(differences):
 
 
 def test_a_photograph_with_lesions_gets_the_cpus_finding(screened, screener):
-    found, expected = screened[0], screener.analyze(blotted_retina())
+    found, expected = screened["default"][0], screener.analyze(blotted_retina())
     assert expected.lesions
     assert (found.result, found.signs) == (expected.result, expected.signs)
     assert [each.kind for each in found.lesions] == [each.kind for each in expected.lesions]
     for score in ("mr_score", "hemorrhage_score", "whitening_score", "discoloration_score"):
         assert getattr(found, score) == pytest.approx(getattr(expected, score), abs=SCORE_TOLERANCE)
     for name, plane in expected.maps.items():
-        assert np.abs(found.maps[name] - plane).mean() < 1e-4
+        assert np.abs(found.maps[name] - plane).mean() < MAP_TOLERANCE
 
 
-@pytest.mark.parametrize("what", MOST)
-def test_a_photograph_asks_little_of_the_gpu(screened, what):
-    assert 0 < screened[1][what] <= MOST[what]
+@pytest.mark.parametrize("method", MOST)
+def test_a_photograph_asks_little_of_the_gpu(screened, method):
+    finding, counts = screened[method]
+    assert finding.lesions
+    for what, most in (MOST[method] | MOST_OF_ANY).items():
+        assert 0 < counts[what] <= most, what
 
 
 def test_no_kernel_goes_unchecked(specializations):

@@ -24,11 +24,17 @@ from mrgpu_kernels.runtime import collectives, language
 from mrgpu_kernels.runtime.language import Kernel
 
 # Combines the values of the first `count` lanes: each sixteen among themselves, and then those.
+# All of a kernel's folds of one type share their room, since a block has only 48 KiB of it.
 FOLD = """
+template <class T, int size>
+__device__ __forceinline__ Shared<T, size>& room() {
+  __shared__ Shared<T, size> kept;
+  return kept;
+}
 template <class T, class Combine>
 __device__ __forceinline__ T fold(T value, T result, int count, Combine combine) {
-  __shared__ Shared<T, 1024> values;
-  __shared__ Shared<T, 64> groups;
+  auto& values = room<T, 1024>();
+  auto& groups = room<T, 64>();
   const int lane = threadIdx.x;
   values[lane] = value;
   __syncthreads();
