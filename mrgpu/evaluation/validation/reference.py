@@ -18,7 +18,7 @@ def settle(cases: Cases, asked: Collection[str], by_reviews: bool) -> None:
     """
     implications = Implications(asked)
     tops = {name: len(question.categories) - 1 for name, question in questions().items()}
-    onlookers = set()
+    onlookers: set[str] = set()
     for eye, said in cases.reviews.items():
         if not by_reviews:
             said = {f"{name} (review)": own for name, own in said.items() if name != REFERENCE}

@@ -38,7 +38,7 @@ def headline(metrics: Figures) -> str:
             if name == MR or (is_grade and len(own["categories"]) > 2) or MR not in metrics[level]:
                 texts = [f"{key} {text}" for key in keys if (text := with_interval(own, key, 2))]
                 counts = f"{own['analyzed']} analyzed, {own['ungradable']} ungradable"
-                lines.append(f"{level}, {name} ({counts}): {', '.join(texts) or 'too few'}")
+                lines.append(f"{level}, {name} ({counts}): {', '.join(texts) or 'not defined'}")
     if sources := metrics["reference"]["read_from"].get(MR):
         lines.append(f"There is no {MR} column, so {MR} means any of: {', '.join(sources)}.")
     if seen := metrics["seen_in_training"]:

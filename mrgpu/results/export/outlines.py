@@ -49,7 +49,8 @@ def polygon(lesion: Lesion) -> shapely.Polygon:
     # A shape that grows by r gains about r times its perimeter, and a circle of radius r.
     margin = np.roots([np.pi, edge.length, min(inside.area - lesion.area_px, 0)]).max()
     sides = shapely.linestrings(np.stack([corners, np.roll(corners, -1, axis=0)], axis=1))
-    parts = [*np.ravel(shapely.buffer(sides, max(margin, _HALF_PIXEL), quad_segs=3)), *inside.geoms]
+    strokes = shapely.buffer(sides, max(margin, _HALF_PIXEL), quad_segs=3)
+    parts = [*shapely.get_parts(strokes), *inside.geoms]
     grown = shapely.set_precision(shapely.union_all(parts).simplify(0.05), 0.01)
     whole = shapely.Polygon(max(shapely.get_parts(grown), key=shapely.area).exterior)
     holes = [shapely.Polygon(np.add(hole, _HALF_PIXEL)) for hole in lesion.holes if len(hole) > 2]
