@@ -3,7 +3,7 @@
 #define __global__
 #define __device__
 #define __shared__ static
-#define __launch_bounds__(threads)
+#define __launch_bounds__(threads, blocks)
 #define __forceinline__ inline __attribute__((always_inline))
 #define CUDART_INF __builtin_inf()
 #define CUDART_INF_F __builtin_inff()

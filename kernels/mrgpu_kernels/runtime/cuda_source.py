@@ -98,7 +98,7 @@ def translate(kernel: Kernel, parameters: tuple[Parameter, ...]) -> Source:
     words = kernel.function.__code__.co_names
     wide = "wide_rows" in words
     # The bound holds the compiler to the registers that so large a block leaves each thread.
-    attributes = 'extern "C" __global__' + wide * f" __launch_bounds__({_WIDEST_BLOCK})"
+    attributes = 'extern "C" __global__' + wide * f" __launch_bounds__({_WIDEST_BLOCK}, 1)"
     _define(kernel.function, name, attributes, [_INT, _INT, *types], generated)
     lanes = _WIDEST_BLOCK if wide else _BLOCK_OF_FEW * ("team_rows" in words)
     return Source(name, "\n".join(generated.codes), lanes > 0 or "rows" in words, lanes)
