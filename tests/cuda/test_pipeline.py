@@ -23,9 +23,9 @@ from mrgpu_kernels.runtime.language import Kernel
 from tests.cuda.compiler import ARCHITECTURES, compile_all
 from tests.cuda.counts import count
 
-# For one photograph with lesions of two signs. Serial depth was ten times these at its first count.
+# For one photograph with lesions of two signs.
 MOST = {
-    "default": {"launches": 180, "synchronizations": 12, "serial_depth": 170_000},
+    "default": {"launches": 180, "synchronizations": 12, "serial_depth": 100_000},
     "2012": {"launches": 150, "synchronizations": 12, "serial_depth": 42_000},
 }
 MOST_OF_ANY = {"fills": 20, "library_calls": 64}

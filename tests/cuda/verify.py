@@ -66,6 +66,7 @@ def main(argv=None):
         "photographs, several at a time": photographs_agree(photographs),
         "memcheck": succeeds(*sanitizer, "--tool=memcheck", *doctor),
         "synccheck": succeeds(*sanitizer, "--tool=synccheck", *doctor),
+        "racecheck": succeeds(*sanitizer, "--tool=racecheck", *doctor),
         "benchmarks": succeeds(*python, "benchmarks", *photographs, "--device=cuda", "--out", out),
     }
     for step, passed in outcomes.items():
