@@ -158,10 +158,10 @@ def test_a_leak_would_show_and_is_warned_of_by_name(shuffled, tmp_path, caplog):
         )
         for r in rows[:2]
     ]
-    model = fit_model(records, load_model(), Options(tmp_path / "cache", device="cpu", threads=1))
+    trained = fit_model(records, load_model(), Options(tmp_path / "cache", device="cpu", threads=1))
     renamed = tmp_path / "renamed.png"
     renamed.write_bytes(records[0].image.read_bytes())
-    folds = [(model, [replace(records[0], image=renamed)])]
+    folds = [(trained.model, [replace(records[0], image=renamed)])]
     metrics = evaluate(folds, tmp_path / "out", Plan(neighbors=(1,), device="cpu", threads=1))
     assert metrics["hemorrhage"]["neighbors"]["1"]["splat_auc"] > 0.9
     assert metrics["seen_in_training"] == [str(renamed)]
