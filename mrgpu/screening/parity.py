@@ -115,7 +115,7 @@ def _screened(
 ) -> dict[str, tuple[NDArray[Any], float]]:
     backend, retina = pipeline.backend, examination.retina
     # The final maps are mostly empty, so the stages before them are compared too.
-    maps = {}
+    maps: dict[str, Any] = {}
     for sign, detector in pipeline.detectors.items():
         if isinstance(detector, LesionDetector):
             maps |= {
