@@ -39,7 +39,6 @@ def _simulate(path: Path, arguments: argparse.Namespace) -> None:
     import numpy as np
     from PIL import Image
 
-    from mrgpu.retina.anatomy.landmarks import find_landmarks
     from mrgpu.simulation import Scene
     from mrgpu.simulation.blots import paint_separate_blots
     from mrgpu.simulation.branches import Tracer
@@ -49,10 +48,7 @@ def _simulate(path: Path, arguments: argparse.Namespace) -> None:
 
     screener = open_screener(argparse.Namespace(**{**vars(arguments), "device": "cpu"}))
     retina = screener.batch_pipeline.read(RETINA)
-    vessels = (retina.backend.download(retina.probability("vessels")) > 0.5).astype(np.uint8)
-    landmarks = retina.shared(find_landmarks)
-    scene = Scene(retina.view, vessels, landmarks.disc, landmarks.fovea)
-    canvas = Canvas(scene, np.random.default_rng(8))
+    canvas = Canvas(Scene.of(retina), np.random.default_rng(8))
     paint_whitening(canvas)
     paint_discoloration(canvas, Tracer(canvas))
     paint_separate_blots(canvas, count=9, white_centered=6)

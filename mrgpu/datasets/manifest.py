@@ -80,7 +80,9 @@ def _record(row: Row, folder: Path, palette: Palette) -> Record:
         read_mask(path, shape)
     # A photograph with no patient counts as a patient of its own.
     patient = row.patient or f"line {row.line}"
-    record = Record(row.image, patient, row.camera, masks, _points(row), None, _degrees(row), known)
+    record = Record(
+        row.image, patient, row.camera, masks, _points(row), None, row.field_degrees, known
+    )
     return replace(record, diseased=_diseased(row, record))
 
 
@@ -122,13 +124,6 @@ def _diseased(row: Row, record: Record) -> bool | None:
 def _points(row: Row) -> dict[str, tuple[float, float]]:
     centers = {n: (_number(row, f"{n}_x"), _number(row, f"{n}_y")) for n in ("disc", "fovea")}
     return {n: (x, y) for n, (x, y) in centers.items() if x is not None and y is not None}
-
-
-def _degrees(row: Row) -> float | None:
-    degrees = _number(row, "field_degrees")
-    if degrees is not None and not 10 <= degrees <= 200:
-        raise MrgpuError(f"field_degrees must be from 10 to 200, got {degrees:g}")
-    return degrees
 
 
 def _number(row: Row, column: str) -> float | None:

@@ -18,13 +18,13 @@ CREDIT = (
 )
 
 TRAINED_ON = {
-    "hemorrhage": "Learned from real diabetic lesions and simulated blots. White centers are "
-    "learned from simulation on real photographs. No malarial retinopathy was seen.",
-    "whitening": "Learned from real soft exudates and simulated whitening. "
+    "hemorrhage": "Learned from real diabetic lesions, and simulated blots and pools. White "
+    "centers are learned from simulation on real photographs. No malarial retinopathy was seen.",
+    "whitening": "Learned from real soft exudates, and simulated patches and sheets. "
     "No malarial retinopathy was seen.",
     "discoloration": "Learned from simulation on real photographs. "
     "No malarial retinopathy was seen.",
-    "thresholds": "Fixed on real healthy eyes from three cameras.",
+    "thresholds": "Fixed on real eyes, presumed healthy, from five public sets.",
 }
 
 _LANDMARKS = Path(__file__).with_name("model_labelled_landmarks.csv")
