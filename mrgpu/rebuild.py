@@ -78,19 +78,20 @@ def _decided(
     held_out = [record for record in records if is_held_out(record)]
     seen = fitting.observed(bench, model, held_out) + fitting.observed(bench, model, held_out, True)
     masked = fitting.observed(bench, model, [r for r in records if r.masks.get("hemorrhage")])
-    return fitting.with_clear_level(fitting.with_decision(model, seen, vote), masked)
+    return fitting.with_clear_level(fitting.with_decision(model, seen + masked, vote), masked)
 
 
 def measure_patients(bench: Workbench, model: Model, records: Sequence[Record]) -> None:
     """The shipped networks on the held-out patients, with scores and thresholds out of fold."""
     held_out = [record for record in records if is_held_out(record)]
     seen = fitting.observed(bench, model, held_out) + fitting.observed(bench, model, held_out, True)
+    masked = fitting.observed(bench, model, [r for r in records if r.masks.get("hemorrhage")])
     fold = assign_folds([each.record for each in seen], _FOLDS, bench.options.seed)
     for vote in (True, False):
         tested: list[Tested] = []
         for k in range(_FOLDS):
             others = [each for each, own in zip(seen, fold, strict=True) if own != k]
-            fitted = fitting.with_decision(model, others, vote)
+            fitted = fitting.with_decision(model, others + masked, vote)
             tested += [(fitted, each) for each, own in zip(seen, fold, strict=True) if own == k]
         _write(bench, "patients", vote, tested)
 

@@ -103,12 +103,13 @@ class Finding:
     def sign_columns(self) -> dict[str, float | int | None]:
         """Each sign's score and counts, by column. None where the sign was not assessed."""
         columns: dict[str, float | int | None] = {}
+        scores = self.scores if self.status == "ok" else {}
         for name, sign in SIGNS.items():
-            columns[f"{name}_score"] = self.scores.get(name)
+            columns[f"{name}_score"] = scores.get(name)
             traits = [each.trait for each in self.lesions if each.kind == name and each.counted]
             for count in sign.counts:
                 number = traits.count(count.trait) if count.trait else len(traits)
-                columns[count.column] = number if name in self.scores else None
+                columns[count.column] = number if name in scores else None
         return columns
 
     def _repr_html_(self) -> str:

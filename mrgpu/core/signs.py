@@ -38,7 +38,7 @@ SIGNS = {
         (Count("hemorrhage_count"), Count("white_centered_count", WHITE_CENTERED)),
     ),
     "whitening": Sign(
-        "mrgpu.signs.whitening.detector:WhiteningDetector", "Whitening", (0, 158, 115)
+        "mrgpu.signs.whitening.detector:WhiteningDetector", "Whitening", (240, 228, 66)
     ),
     "discoloration": Sign(
         "mrgpu.signs.discoloration.detector:DiscolorationDetector",

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from mrgpu.core.finding import Finding, Lesion, Maps, Outline, Plane
 from mrgpu.core.signs import SIGNS
-from mrgpu.eye.grading.macula import unless_macula_hidden
+from mrgpu.eye.grading.macula import decide_photograph
 from mrgpu.retina.anatomy.landmarks import find_landmarks
 from mrgpu.retina.anatomy.vessels import vessel_map
 from mrgpu.retina.frame import Frame, View
@@ -20,7 +20,6 @@ from mrgpu.retina.quality import lit_outlines
 from mrgpu.retina.scale import checked_disc_diameter
 from mrgpu.screening.pipeline import Examination
 from mrgpu.signs.detector import Detection
-from mrgpu.signs.fusion import decide
 from mrgpu_kernels.measure.shapes import HEIGHT, WIDTH, X, Y
 from mrgpu_kernels.runtime.language import Array
 
@@ -31,7 +30,7 @@ _MIN_HOLE = 200  # working pixels
 
 def describe(path: str, examination: Examination, keep_maps: bool = True) -> Finding:
     """The finding, decided by the examination's rule."""
-    return unless_macula_hidden(decide(undecided(path, examination, keep_maps), examination.rule))
+    return decide_photograph(undecided(path, examination, keep_maps), examination.rule)
 
 
 def undecided(path: str, examination: Examination, keep_maps: bool) -> Finding:

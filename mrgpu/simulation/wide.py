@@ -1,7 +1,7 @@
 """Wide changes, painted on a small picture: sheets of whitening, pools of blood, a swollen disc,
 and the faults of the optics that look like them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import cv2
@@ -9,8 +9,11 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from mrgpu.model.parts import SHRINK
+from mrgpu.retina.anatomy.geometry import USUAL_DISC_DIAMETER
 from mrgpu.simulation import artifacts
 from mrgpu.simulation.artifacts import distances
+from mrgpu.simulation.scene import Scene
 from mrgpu.simulation.texture import blur, clouds, heading, log_uniform, noise, ramp
 
 Plane = NDArray[np.float32]
@@ -87,6 +90,25 @@ def paint_sheet(scene: SmallScene, sham: bool = False) -> None:
         if scene.fovea is not None and rng.random() < 0.5:  # the cherry-red spot
             spot = ramp(scene.away(scene.fovea), 0.25, 0.08) * (blur(density, scene.unit / 3) > 0.3)
             scene.mix(spot, scene.pixels * rng.uniform([0.7, 0.55, 0.6], [1, 0.9, 1]))
+
+
+def with_sheet(scene: Scene, rng: Generator) -> Scene:
+    """A whole photograph with a sheet. It is painted small, and its change of color enlarged."""
+    height, width = scene.view.mask.shape
+    side = max(height, width)
+
+    def small(plane: NDArray[Any]) -> Plane:
+        square = cv2.copyMakeBorder(plane, 0, side - height, 0, side - width, cv2.BORDER_CONSTANT)
+        size = (side // SHRINK,) * 2
+        return np.asarray(cv2.resize(square.astype(np.float32), size, interpolation=cv2.INTER_AREA))
+
+    before, inside, vessels = map(small, (scene.view.pixels, scene.view.mask, scene.vessels))
+    disc, fovea = (None if p is None else np.divide(p, SHRINK) for p in (scene.disc, scene.fovea))
+    unit = USUAL_DISC_DIAMETER / SHRINK
+    paint_sheet(painted := SmallScene(before.copy(), inside, vessels, disc, fovea, unit, rng))
+    gain = cv2.resize((painted.pixels + 1) / (before + 1), (side, side))[:height, :width]
+    pixels = (scene.view.pixels * gain).clip(0, 255).astype(np.uint8)
+    return replace(scene, view=replace(scene.view, pixels=pixels))
 
 
 def _territory(scene: SmallScene) -> Plane:

@@ -21,7 +21,7 @@ from mrgpu.training import pretrained
 from mrgpu.training.examples import Example
 from mrgpu.training.observations import Observation, observe, observe_simulated
 from mrgpu.training.reference import Rows, fit_reference, labelled_splats
-from mrgpu.training.scores import fit_scoring
+from mrgpu.training.scores import Lesions, fit_scoring
 from mrgpu.training.thresholds import FALSE_POSITIVE_RATES, Case, fit_rule
 from mrgpu.training.workbench import Workbench, fingerprint_of
 
@@ -42,9 +42,9 @@ _MEASURES = {
     "discoloration": ("area", "likelihood", "length", "vote"),
 }
 _SURE_LENGTH = 80  # working pixels
-_UNSEEN_MARGIN = 0.7  # Other cameras give more false alarms, so the rates are set this much lower.
+_UNSEEN_MARGIN = 0.85  # Other cameras give more false alarms, so the rates are set this much lower.
 _REFERENCE_PHOTOGRAPHS = 60  # of each kind, from each camera
-_SIMULATED = 60
+_SIMULATED = 80
 _LEVELS = np.arange(_CUTOFF, 0.9, 0.01)
 
 
@@ -116,16 +116,23 @@ def observed(
 
 
 def with_decision(model: Model, seen: Sequence[Observation], vote: bool = True) -> Model:
-    """`model` with its default scores and thresholds fitted to photographs that it has not learned.
+    """`model` with its default scores and thresholds fitted to what was `seen`.
 
-    Diabetic eyes stand for hemorrhage and whitening, and simulated ones for discoloration.
+    Each sign's score must tell healthy eyes from a single clear lesion, marked or simulated. That
+    of hemorrhage must also tell them from diabetic eyes, whose lesions are many and small.
     """
     seen = [each for each in seen if each.lesions and each.record.diseased is not None]
+    healthy = [each for each in seen if not each.record.diseased]
     scorings = dict(model.scorings)
     for sign, measures in _MEASURES.items():
-        wanted = sign == "discoloration"
-        own = [e for e in seen if e.record.simulated == (wanted and bool(e.record.diseased))]
-        lesions, labels = [e.lesions[sign] for e in own], [bool(e.record.diseased) for e in own]
+        shown = [e.lesions[sign] for e in seen if e.record.simulated or e.record.shows(sign)]
+        lesions = list(map(_clearest, shown))
+        if sign == "hemorrhage":
+            lesions += [
+                e.lesions[sign] for e in seen if e.record.diseased and not e.record.simulated
+            ]
+        labels = [True] * len(lesions) + [False] * len(healthy)
+        lesions += [each.lesions[sign] for each in healthy]
         for stage, votes in (("network", False), ("default", vote)):
             powers = {name: 1 for name in measures if votes or name != "vote"}
             start = replace(scorings[f"{sign}/{stage}"], powers=powers)
@@ -137,6 +144,11 @@ def with_decision(model: Model, seen: Sequence[Observation], vote: bool = True) 
         for point, rate in FALSE_POSITIVE_RATES.items()
     }
     return replace(model, rules={**model.rules, "default": rules})
+
+
+def _clearest(lesions: Lesions) -> Lesions:
+    order = np.argsort(np.sqrt(lesions["area"]) * lesions["likelihood"] ** 4)
+    return {name: values[order[-1:]] for name, values in lesions.items()}
 
 
 def with_clear_level(model: Model, seen: Sequence[Observation]) -> Model:

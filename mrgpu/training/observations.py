@@ -19,6 +19,7 @@ from mrgpu.screening.pipeline import Examination, Pipeline
 from mrgpu.signs.detector import LesionDetector
 from mrgpu.signs.fusion import fuse
 from mrgpu.simulation import Scene, simulate
+from mrgpu.simulation.wide import with_sheet
 from mrgpu.training.scores import Lesions, score_of
 
 _SIMULATION_STREAM = 2027  # keeps these simulations apart from those that are learned from
@@ -78,7 +79,12 @@ def observe(pipeline: Pipeline, retina: Retina, record: Record) -> Observation:
 
 
 def observe_simulated(pipeline: Pipeline, retina: Retina, record: Record) -> Observation:
-    """The photograph with simulated discoloration, of which no real example is at hand."""
-    made = simulate(Scene.of(retina), ["discoloration"], record.random(_SIMULATION_STREAM))
-    edited = Retina(replace(retina.view, pixels=made.pixels), pipeline.networks)
-    return observe(pipeline, edited, replace(record, simulated=True, diseased=bool(made.covers)))
+    """A healthy photograph with all three signs simulated. In half, the whitening is a sheet."""
+    scene, rng = Scene.of(retina), record.random(_SIMULATION_STREAM)
+    signs = ["hemorrhage", "whitening", "discoloration"]
+    if rng.random() < 0.5:
+        scene, signs = with_sheet(scene, rng), signs[::2]
+    edited = Retina(
+        replace(retina.view, pixels=simulate(scene, signs, rng).pixels), pipeline.networks
+    )
+    return observe(pipeline, edited, replace(record, simulated=True, diseased=True))

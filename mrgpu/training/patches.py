@@ -152,7 +152,10 @@ def _with_stray_light(
         shape = artifacts.dust(rng, side, log_uniform(rng, 4, 24))[..., None]
         is_dark = rng.random() < 0.4
         light = shape * (-rng.uniform(0.06, 0.2) * pixels if is_dark else tint * rng.uniform(8, 35))
-    elif kind < 0.15:
+    elif kind < 0.14:  # the soft shadow of dust near the sensor
+        shape = artifacts.lens_reflex(rng, side, log_uniform(rng, 6, 22))[..., None]
+        light = -shape * pixels * rng.uniform(0.08, 0.25) * (1, rng.uniform(0.7, 1), rng.random())
+    elif kind < 0.18:
         shape = artifacts.glare(rng, side, log_uniform(rng, 15, 90))
         light = shape[..., None] * tint * rng.uniform(130, 400)
         for target, _ in labels.values():

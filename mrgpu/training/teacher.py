@@ -24,7 +24,7 @@ from mrgpu.training.workbench import Workbench
 _TWINS = (("hemorrhage",), ("whitening", "patchy_whitening"), ("orange_vessel", "white_vessel"))
 _HEADS = (*(head for twins in _TWINS for head in twins), "exudate", "disc", "vessels")
 _FALSE_ALARM = 38  # levels are out of 255
-_SURE = {"hemorrhage": 200, "whitening": 230, "exudate": 200}
+_SURE = {"hemorrhage": 215, "whitening": 230, "exudate": 200}
 _EDGE, _DOUBT = 100, 12
 _WEIGHT = 60  # of a pixel that the teacher takes for plain retina, or for a vessel or the disc
 _MARGIN = np.ones((7, 7), np.uint8)
@@ -55,9 +55,8 @@ def with_teaching(
 
     def make() -> tuple[dict[str, Label], dict[Any, NDArray[Any]]]:
         planes, maps = example.open(), prediction().maps
-        labels = {
-            h: _label(h, maps[h]) for h in (*_SURE, "disc", "vessels") if h not in planes.labels
-        }
+        unlabelled = [head for head in (*_SURE, "disc", "vessels") if head not in planes.labels]
+        labels = {head: _label(head, maps[head], planes) for head in unlabelled}
         masks = {h: own.mask for h, own in labels.items() if h in _SURE and own.mask is not None}
         masks[HARD_NEGATIVE] = mine_hard_negatives(planes, maps)
         return labels, pick_spots(masks, planes.shape, "model", record)
@@ -102,7 +101,7 @@ def trusted_landmarks(record: Record, frame: Frame, found: Landmarks | None) -> 
     return Landmarks(disc, diameter, marked.get("fovea", fovea))
 
 
-def _label(head: str, likelihood: NDArray[np.uint8]) -> Label:
+def _label(head: str, likelihood: NDArray[np.uint8], planes: Planes) -> Label:
     """In an eye that is known to be diseased, the teacher's surest lesions are real."""
     if head not in _SURE:
         mask = halved(likelihood) if head == "vessels" else likelihood
@@ -110,7 +109,17 @@ def _label(head: str, likelihood: NDArray[np.uint8]) -> Label:
     count, regions = cv2.connectedComponents((likelihood > _EDGE).astype(np.uint8))
     is_sure = np.zeros(count, bool)
     is_sure[np.asarray(regions, np.intp)[likelihood > _SURE[head]]] = True
+    if head == "hemorrhage":
+        is_sure &= _is_red(planes, np.asarray(regions, np.intp))
     mask = is_sure[np.asarray(regions, np.intp)] * np.uint8(255)
     plain = cv2.dilate(likelihood, _MARGIN) < _DOUBT
     known = np.maximum(plain * np.uint8(_WEIGHT), mask // 3 * 2)
     return Label(mask if is_sure.any() else None, known)
+
+
+def _is_red(planes: Planes, regions: NDArray[np.intp]) -> NDArray[np.bool_]:
+    """For each region. Blood darkens green far more than red, and dust darkens both alike."""
+    pixels = cv2.resize(planes.pixels, regions.shape[::-1]).astype(np.float32)
+    dips = 1 - pixels / (cv2.blur(pixels, (31, 31)) + 1)
+    red, green = (np.bincount(regions.ravel(), dips[..., c].ravel()) for c in (0, 1))
+    return np.asarray(red < 0.7 * green)
