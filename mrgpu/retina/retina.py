@@ -103,6 +103,10 @@ class Retina:
         stride = self.networks.stride(head)
         raise_to_logistic(self.backend, plane, self.shared(_widened, head), stride, self.mask)
 
+    def wide_heads(self, heads: tuple[str, ...]) -> tuple[str, ...]:
+        """Those of the `heads` that have a stride over 2, and see anything."""
+        return tuple(h for h in heads if self.networks.stride(h) > 2 and not self.is_silent(h))
+
     def greatest_logits(self, heads: tuple[str, ...]) -> Array:
         """The greatest of several heads at each pixel, as a float32 working plane."""
         planes = [self.enlarged(*each) for each in self.shared(_greatest_by_stride, heads)]

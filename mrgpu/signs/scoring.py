@@ -1,6 +1,6 @@
 """How much each lesion adds to its sign's score."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from mrgpu_kernels.measure.shapes import AREA, HEIGHT, WIDTH
 from mrgpu_kernels.runtime.language import Array
 
 _LEAST_VOTE = 0.05  # The vote weighs a lesion, and never erases it.
+_WIDE = 0.1  # Sheets and pools are so large that they need a scale of their own.
 
 
 def lengths(blobs: Blobs) -> NDArray[np.float64]:
@@ -21,12 +22,19 @@ def lengths(blobs: Blobs) -> NDArray[np.float64]:
 
 
 def measure(
-    retina: Retina, blobs: Blobs, names: Collection[str], vote: Callable[[], Array]
+    retina: Retina,
+    blobs: Blobs,
+    names: Collection[str],
+    vote: Callable[[], Array],
+    wide: Sequence[str],
 ) -> dict[str, NDArray[np.float64]]:
-    """The named ones of `model.parts.MEASURES` for each blob. `vote` makes the vote's map."""
+    """The named ones of `model.parts.MEASURES` for each blob. `vote` makes the vote's map,
+    and `wide` are the sign's heads in the context network that see anything."""
     if not len(blobs):
         return {name: np.zeros(0) for name in names}
     planes = {"off_vessels": lambda: retina.probability("vessels"), "vote": vote}
+    if wide:
+        planes["narrow"] = lambda: retina.greatest_probability(tuple(wide))
     averaged = [name for name in planes if name in names]
     # All in one download, since a GPU waits for each.
     table = blobs.means(retina.backend, *(planes[name]() for name in averaged))
@@ -37,6 +45,7 @@ def measure(
         "length": lambda: lengths(blobs),
         "off_vessels": lambda: 1 - means["off_vessels"],
         "vote": lambda: _LEAST_VOTE + means["vote"],
+        "narrow": lambda: np.where(means.get("narrow", 0) > blobs.scores / 2, _WIDE, 1),
     }
     return {name: np.asarray(makers[name](), np.float64) for name in names}
 

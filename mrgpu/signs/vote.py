@@ -48,9 +48,8 @@ class SplatVote:
         splats, votes = retina.shared(self._votes)
         shares = self._share(votes, 1 + reference.signs.index(sign), NEIGHBORS)
         plane = retina.enlarged(paint(backend, splats.labels, shares), STRIDE)
-        for head in self._model.combiners[sign].heads:
-            if retina.networks.stride(head) > STRIDE:
-                retina.raise_to(plane, head)
+        for head in retina.wide_heads(self._model.combiners[sign].heads):
+            retina.raise_to(plane, head)
         return plane
 
     def _votes(self, retina: Retina) -> tuple[Splats, Array]:

@@ -37,8 +37,8 @@ _COMBINERS = {
 }
 _CUTOFF = 0.3  # Candidates are generous, and the fitted scores then weigh them.
 _MEASURES = {
-    "hemorrhage": ("area", "likelihood", "off_vessels", "vote"),
-    "whitening": ("area", "likelihood", "vote"),
+    "hemorrhage": ("area", "likelihood", "off_vessels", "vote", "narrow"),
+    "whitening": ("area", "likelihood", "vote", "narrow"),
     "discoloration": ("area", "likelihood", "length", "vote"),
 }
 _SURE_LENGTH = 80  # working pixels

@@ -21,7 +21,7 @@ Sample = tuple[NDArray[np.float32], NDArray[np.uint8], NDArray[np.uint8]]
 # How often a patch is centered on each thing. Lesions are rare, so chance would seldom show one.
 _FOCUS: dict[tuple[str, Origin], float] = {
     ("hemorrhage", "people"): 0.24,
-    ("hemorrhage", "model"): 0.08,
+    ("hemorrhage", "model"): 0.05,
     ("hemorrhage", "simulation"): 0.015,
     ("whitening", "people"): 0.08,
     ("whitening", "model"): 0.015,
@@ -37,10 +37,10 @@ _FOCUS: dict[tuple[str, Origin], float] = {
     ("exudate", "model"): 0.015,
     ("disc", "people"): 0.015,
     ("fovea", "people"): 0.01,
-    (HARD_NEGATIVE, "model"): 0.23,
+    (HARD_NEGATIVE, "model"): 0.32,
     (FIELD, "people"): 0.09,
 }
-_PASTE_CHANCE, _SHAM_SHARE = 0.4, 0.25  # in a healthy eye
+_PASTE_CHANCE, _SHAM_SHARE = 0.3, 0.25  # in a healthy eye
 
 
 class PatchSampler:
@@ -169,8 +169,8 @@ def _as_another_camera(
     pixels: NDArray[Any], background: NDArray[Any], blur: float, rng: np.random.Generator
 ) -> NDArray[Any]:
     """Vary contrast, color, resolution, sharpness, noise and compression."""
-    mix = np.diag(np.exp(rng.normal(0, 0.22) + rng.normal(0, [0.25, 0.08, 0.35])))
-    mix += rng.normal(0, [[0.12], [0.04], [0.12]], (3, 3))
+    mix = np.diag(np.exp(rng.normal(0, 0.22) + rng.normal(0, [0.16, 0.08, 0.3])))
+    mix += rng.normal(0, [[0.07], [0.04], [0.12]], (3, 3))
     shift = background - mix @ background + rng.normal(0, 2.5, 3)
     pixels = cv2.transform(pixels, np.column_stack([mix, shift]))
     size, sharpness = pixels.shape[:2], rng.random()

@@ -23,7 +23,7 @@ from mrgpu.training.workbench import Workbench
 # Heads of one sign, whose lesions are no false alarms for each other.
 _TWINS = (("hemorrhage",), ("whitening", "patchy_whitening"), ("orange_vessel", "white_vessel"))
 _HEADS = (*(head for twins in _TWINS for head in twins), "exudate", "disc", "vessels")
-_FALSE_ALARM = 38  # levels are out of 255
+_FALSE_ALARM = 120  # levels are out of 255
 _SURE = {"hemorrhage": 215, "whitening": 230, "exudate": 200}
 _EDGE, _DOUBT = 100, 12
 _WEIGHT = 60  # of a pixel that the teacher takes for plain retina, or for a vessel or the disc
