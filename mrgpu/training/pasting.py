@@ -36,7 +36,9 @@ def paste(
         contrast = np.clip(contrast - blur(contrast, 2), -_SHAM_CONTRAST, _SHAM_CONTRAST)
     if host_blur > 1.2:
         contrast = blur(contrast, 0.4 * host_blur)
-    contrast *= np.exp(rng.normal(0.12, 0.12) + rng.normal(0, [0.12, 0.05, 0.35])).astype(np.float32)
+    contrast *= np.exp(rng.normal(0.12, 0.12) + rng.normal(0, [0.12, 0.05, 0.35])).astype(
+        np.float32
+    )
     hidden = np.float32(rng.uniform(0, 0.7)) * (_ground(host, np.ones_like(lesions)) - host)
     return np.asarray(host + alpha * (contrast + hidden), np.float32)
 
