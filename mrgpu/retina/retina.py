@@ -26,6 +26,7 @@ from mrgpu_kernels.pixels.resample import (
 from mrgpu_kernels.runtime.language import Array
 
 _Result = TypeVar("_Result")
+_SILENT = 0.03  # A head that stays under this probability sees nothing.
 
 
 class Retina:
@@ -105,7 +106,7 @@ class Retina:
 
     def wide_heads(self, heads: tuple[str, ...]) -> tuple[str, ...]:
         """Those of the `heads` that have a stride over 2, and see anything."""
-        return tuple(h for h in heads if self.networks.stride(h) > 2 and not self.is_silent(h))
+        return tuple(h for h in heads if self.networks.stride(h) > 2 and self.peak(h) > _SILENT)
 
     def greatest_logits(self, heads: tuple[str, ...]) -> Array:
         """The greatest of several heads at each pixel, as a float32 working plane."""

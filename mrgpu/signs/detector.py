@@ -114,8 +114,8 @@ class LesionDetector(Detector):
 
     def measures(self, retina: Retina, blobs: Blobs, *names: str) -> dict[str, NDArray[np.float64]]:
         """The named measures of `signs.scoring`, each with a value for every blob."""
-        wide = retina.wide_heads(self.model.combiners[self.sign].heads) if len(blobs) else ()
-        return measure(retina, blobs, names, lambda: self.vote.map(retina, self.sign), wide)
+        heads = self.model.combiners[self.sign].heads
+        return measure(retina, blobs, names, heads, lambda: self.vote.map(retina, self.sign))
 
     def logits(self, retina: Retina) -> Array:
         """The greatest of the sign's heads, as a float32 working plane."""

@@ -1,6 +1,6 @@
 """How much each lesion adds to its sign's score."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -25,16 +25,22 @@ def measure(
     retina: Retina,
     blobs: Blobs,
     names: Collection[str],
+    heads: tuple[str, ...],
     vote: Callable[[], Array],
-    wide: Sequence[str],
 ) -> dict[str, NDArray[np.float64]]:
-    """The named ones of `model.parts.MEASURES` for each blob. `vote` makes the vote's map,
-    and `wide` are the sign's heads in the context network that see anything."""
+    """The named ones of `model.parts.MEASURES` for each blob of the sign with these `heads`.
+
+    `vote` makes the vote's map.
+    """
     if not len(blobs):
         return {name: np.zeros(0) for name in names}
-    planes = {"off_vessels": lambda: retina.probability("vessels"), "vote": vote}
-    if wide:
-        planes["narrow"] = lambda: retina.greatest_probability(tuple(wide))
+    planes = {
+        "off_vessels": lambda: retina.probability("vessels"),
+        "vote": vote,
+        "certainty": lambda: retina.greatest_logits(heads),
+    }
+    if "narrow" in names and (wide := retina.wide_heads(heads)):
+        planes["narrow"] = lambda: retina.greatest_probability(wide)
     averaged = [name for name in planes if name in names]
     # All in one download, since a GPU waits for each.
     table = blobs.means(retina.backend, *(planes[name]() for name in averaged))
@@ -45,6 +51,7 @@ def measure(
         "length": lambda: lengths(blobs),
         "off_vessels": lambda: 1 - means["off_vessels"],
         "vote": lambda: _LEAST_VOTE + means["vote"],
+        "certainty": lambda: np.exp(means["certainty"]),
         "narrow": lambda: np.where(means.get("narrow", 0) > blobs.scores / 2, _WIDE, 1),
     }
     return {name: np.asarray(makers[name](), np.float64) for name in names}

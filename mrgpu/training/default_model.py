@@ -37,7 +37,7 @@ _COMBINERS = {
 }
 _CUTOFF = 0.3  # Candidates are generous, and the fitted scores then weigh them.
 _MEASURES = {
-    "hemorrhage": ("area", "likelihood", "off_vessels", "vote", "narrow"),
+    "hemorrhage": ("area", "certainty", "off_vessels", "vote", "narrow"),
     "whitening": ("area", "likelihood", "vote", "narrow"),
     "discoloration": ("area", "likelihood", "length", "vote"),
 }
