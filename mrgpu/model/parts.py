@@ -17,7 +17,7 @@ NEIGHBORS = 181
 """The k of both votes, as in the 2012 paper."""
 MEASURES = ("area", "likelihood", "length", "off_vessels", "vote", "narrow", "certainty")
 """Of a lesion: its working pixels; the mean of its map; its length over `Scoring.full_length`, up
-to 1; the share of it that is no vessel; the mean of the vote on the network's features; 1, or 0.1
+to 1; the share of it that is no vessel; the odds of the vote on the network's features; 1, or 0.1
 for a wide lesion that the context network found; and the exponential of its mean logit."""
 
 

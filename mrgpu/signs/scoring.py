@@ -12,7 +12,7 @@ from mrgpu.signs.blobs import Blobs
 from mrgpu_kernels.measure.shapes import AREA, HEIGHT, WIDTH
 from mrgpu_kernels.runtime.language import Array
 
-_LEAST_VOTE = 0.05  # The vote weighs a lesion, and never erases it.
+_SPARE_VOTES = 0.02  # given to each side, so that a unanimous vote has finite odds
 _WIDE = 0.1  # Sheets and pools are so large that they need a scale of their own.
 
 
@@ -50,7 +50,7 @@ def measure(
         "likelihood": lambda: blobs.scores,
         "length": lambda: lengths(blobs),
         "off_vessels": lambda: 1 - means["off_vessels"],
-        "vote": lambda: _LEAST_VOTE + means["vote"],
+        "vote": lambda: (means["vote"] + _SPARE_VOTES) / (1 - means["vote"] + _SPARE_VOTES),
         "certainty": lambda: np.exp(means["certainty"]),
         "narrow": lambda: np.where(means.get("narrow", 0) > blobs.scores / 2, _WIDE, 1),
     }

@@ -38,9 +38,10 @@ _COMBINERS = {
 _CUTOFF = 0.3  # Candidates are generous, and the fitted scores then weigh them.
 _MEASURES = {
     "hemorrhage": ("area", "certainty", "off_vessels", "vote", "narrow"),
-    "whitening": ("area", "likelihood", "vote", "narrow"),
-    "discoloration": ("area", "likelihood", "length", "vote"),
+    "whitening": ("area", "certainty", "vote"),
+    "discoloration": ("area", "certainty", "length", "vote"),
 }
+_ALARM_COST = 8  # The thresholds lie among the highest few healthy eyes, so those matter most.
 _SURE_LENGTH = 80  # working pixels
 _UNSEEN_MARGIN = 0.85  # Other cameras give more false alarms, so the rates are set this much lower.
 _REFERENCE_PHOTOGRAPHS = 60  # of each kind, from each camera
@@ -118,25 +119,21 @@ def observed(
 def with_decision(model: Model, seen: Sequence[Observation], vote: bool = True) -> Model:
     """`model` with its default scores and thresholds fitted to what was `seen`.
 
-    Each sign's score must tell healthy eyes from a single clear lesion, marked or simulated. That
-    of hemorrhage must also tell them from diabetic eyes, whose lesions are many and small.
+    Each sign's score must tell healthy eyes from real ones that have the sign, and from a single
+    clear simulated lesion.
     """
     seen = [each for each in seen if each.lesions and each.record.diseased is not None]
     healthy = [each for each in seen if not each.record.diseased]
     scorings = dict(model.scorings)
     for sign, measures in _MEASURES.items():
-        shown = [e.lesions[sign] for e in seen if e.record.simulated or e.record.shows(sign)]
-        lesions = list(map(_clearest, shown))
-        if sign == "hemorrhage":
-            lesions += [
-                e.lesions[sign] for e in seen if e.record.diseased and not e.record.simulated
-            ]
+        lesions = [_clearest(each.lesions[sign]) for each in seen if each.record.simulated]
+        lesions += [each.lesions[sign] for each in seen if _has(each.record, sign)]
         labels = [True] * len(lesions) + [False] * len(healthy)
         lesions += [each.lesions[sign] for each in healthy]
         for stage, votes in (("network", False), ("default", vote)):
             powers = {name: 1 for name in measures if votes or name != "vote"}
             start = replace(scorings[f"{sign}/{stage}"], powers=powers)
-            scorings[f"{sign}/{stage}"] = fit_scoring(start, lesions, labels)
+            scorings[f"{sign}/{stage}"] = fit_scoring(start, lesions, labels, _ALARM_COST)
     model = replace(model, scorings=scorings)
     cases = [Case(each.record, each.scores(model)) for each in seen]
     rules = {
@@ -144,6 +141,13 @@ def with_decision(model: Model, seen: Sequence[Observation], vote: bool = True) 
         for point, rate in FALSE_POSITIVE_RATES.items()
     }
     return replace(model, rules={**model.rules, "default": rules})
+
+
+def _has(record: Record, sign: str) -> bool:
+    """Whether a real eye is marked with the sign. A diabetic one is taken to have hemorrhages."""
+    return not record.simulated and bool(
+        record.shows(sign) or (sign == "hemorrhage" and record.diseased)
+    )
 
 
 def _clearest(lesions: Lesions) -> Lesions:

@@ -24,12 +24,13 @@ def score_of(scoring: Scoring, lesions: Lesions) -> float:
 
 
 def fit_scoring(
-    scoring: Scoring, photographs: Sequence[Lesions], labels: Sequence[bool]
+    scoring: Scoring, photographs: Sequence[Lesions], labels: Sequence[bool], alarm_cost: float = 1
 ) -> Scoring:
     """`scoring` with the powers and `half` under which its scores best predict the `labels`.
 
     Either label is wrong now and then: a diseased eye may not show this sign, and a healthy one
-    may. The share of such eyes is fitted too, or they would flatten the powers.
+    may. The share of such eyes is fitted too, or they would flatten the powers. The healthy eyes
+    together weigh `alarm_cost` times the others.
     """
     owner = np.repeat(np.arange(len(labels)), [len(each["area"]) for each in photographs])
     joined = {name: np.concatenate([each[name] for each in photographs]) for name in scoring.powers}
@@ -43,7 +44,7 @@ def fit_scoring(
         ]
     )
     center, truth = logs.mean(axis=0), np.array(labels)
-    weights = np.where(truth, 0.5 / truth.mean(), 0.5 / (1 - truth.mean()))
+    weights = np.where(truth, 0.5 / truth.mean(), 0.5 * alarm_cost / (1 - truth.mean()))
 
     def loss(values: NDArray[Any]) -> float:
         powers, (shift, low, high) = values[:-3], values[-3:]
@@ -54,7 +55,7 @@ def fit_scoring(
 
     count = len(scoring.powers)
     bounds = [(0, _MOST_POWER)] * count + [(-40, 10), (0.001, 0.5), (0.9, 0.999)]
-    fitted = minimize(loss, [1] * count + [-3, 0.05, 0.99], method="L-BFGS-B", bounds=bounds).x
+    fitted = minimize(loss, [1] * count + [-3, 0.005, 0.99], method="L-BFGS-B", bounds=bounds).x
     powers = dict(zip(scoring.powers, fitted[:count].round(2).tolist(), strict=True))
     return replace(
         scoring, powers=powers, half=float(np.exp(center @ fitted[:count] - fitted[count]))
