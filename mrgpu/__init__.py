@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from mrgpu.results.frames import open_results
     from mrgpu.screening.screener import Screener
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Finding",
     "KnnVote",
