@@ -132,11 +132,11 @@ def _record_of_pass(description: str) -> Path:
 @cache
 def _gpu_backend(name: str) -> "Backend":
     index = int(name.removeprefix("cuda:"))
-    check_generation(index)
     try:
         # The base install does not pin CuPy, and another version may lack what this imports.
         from mrgpu_kernels.runtime.cuda import CudaBackend
 
+        check_generation(index)
         backend = CudaBackend(index)
     except (ImportError, RuntimeError, MemoryError) as error:
         raise DeviceError(f"cannot open {name} ({one_line(error)})") from error

@@ -34,12 +34,14 @@ def measure(
     """
     if not len(blobs):
         return {name: np.zeros(0) for name in names}
-    planes = {
+    wide = retina.wide_heads(heads) if {"narrow", "certainty"} & set(names) else ()
+    active = tuple(head for head in heads if head in wide or retina.networks.stride(head) <= 2)
+    planes: dict[str, Callable[[], Array]] = {
         "off_vessels": lambda: retina.probability("vessels"),
         "vote": vote,
-        "certainty": lambda: retina.greatest_logits(heads),
+        "certainty": lambda: retina.greatest_logits(active),
     }
-    if "narrow" in names and (wide := retina.wide_heads(heads)):
+    if wide:
         planes["narrow"] = lambda: retina.greatest_probability(wide)
     averaged = [name for name in planes if name in names]
     # All in one download, since a GPU waits for each.

@@ -71,7 +71,7 @@ def paint_sheet(scene: SmallScene, sham: bool = False) -> None:
         density *= ramp(scene.away(scene.fovea), radius, radius + rng.uniform(0.06, 0.3))
     if scene.disc is not None:
         density *= ramp(scene.away(scene.disc), 0.45, rng.uniform(0.55, 0.9))
-    green = 1 + log_uniform(rng, 0.17, 1.1)
+    green = 1 + log_uniform(rng, 0.2, 1.1)
     gain = np.array([1 + rng.uniform(-0.05, 0.3) * min(green - 0.6, 1), green, green])
     ground = scene.ground(log_uniform(rng, 0.4, 1.6))
     color = ground * (rng.uniform(0.96, 1.04) if sham else gain)
@@ -165,6 +165,21 @@ def paint_pool(scene: SmallScene) -> None:
     scene.masks["pool"] = shape
     if "sheet" in scene.masks:
         scene.masks["sheet"] *= 1 - shape
+
+
+def paint_small_blots(scene: SmallScene) -> None:
+    """Hemorrhages that are no pools, some with white centers. They are no cherry-red spots either."""
+    rng = scene.rng
+    blood, centers = np.zeros((2, *scene.inside.shape), np.float32)
+    centered_share, typical = rng.random(), log_uniform(rng, 0.05, 0.16)
+    for _ in range(int(log_uniform(rng, 1, 30))):
+        away = scene.away(scene.spot() + rng.random(2) * 4) / (typical * rng.uniform(0.6, 1.5))
+        blood = np.maximum(blood, ramp(away, 1.3, 0.7))
+        if rng.random() < centered_share:
+            centers = np.maximum(centers, ramp(away, 0.7, 0.1))
+    before = scene.pixels.copy()
+    scene.mix(blood, before * rng.uniform([0.65, 0.4, 0.45], [0.92, 0.7, 0.9]))
+    scene.mix(centers, before * rng.uniform([0.9, 0.9, 0.9], [1.1, 1.5, 1.5]))
 
 
 def swell_disc(scene: SmallScene) -> None:

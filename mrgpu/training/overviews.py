@@ -134,10 +134,12 @@ def _paint(scene: wide.SmallScene, is_healthy: bool) -> None:
     rng = scene.rng
     if scene.disc is not None and rng.random() < 0.15:
         wide.swell_disc(scene)
-    if rng.random() < (0.5 if is_healthy else 0.15):
+    if rng.random() < (0.4 if is_healthy else 0.15):
         wide.paint_sheet(scene, sham=rng.random() < 0.2)
+    if rng.random() < 0.25:
+        wide.paint_small_blots(scene)
     if rng.random() < 0.12:
         wide.paint_pool(scene)
-    if rng.random() < 0.75:
+    if rng.random() < 0.6:
         wide.paint_optics(scene)
     scene.pixels = scene.pixels.clip(0, 255).astype(np.float32)

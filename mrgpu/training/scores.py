@@ -14,7 +14,7 @@ from mrgpu.signs.scoring import odds_of_lesions
 Lesions = Mapping[str, NDArray[np.float64]]
 """One photograph's candidates of one sign: each measure, with a value for every candidate."""
 
-_PENALTY = 0.1  # on each squared power's distance from 1, in photographs
+_PENALTY = 1.5  # on each squared power's distance from 1, in photographs
 _MOST_POWER = 12
 
 

@@ -25,10 +25,11 @@ def test_a_model_of_format_1_opens_whole_and_screens():
     assert Screener(FORMAT_1, "cpu", threads=1).analyze(RETINA).status in ("ok", "ungradable")
 
 
-def test_saving_loses_nothing(tmp_path):
-    save_model(load_model(FORMAT_1), tmp_path / "copy")
-    saved = load_model(tmp_path / "copy")
-    np.testing.assert_equal(asdict(saved), asdict(load_model(FORMAT_1)))
+@pytest.mark.parametrize("path", [FORMAT_1, DEFAULT_MODEL], ids=["float", "8-bit"])
+def test_saving_loses_nothing(path, tmp_path):
+    save_model(model := load_model(path), tmp_path / "copy")
+    assert model.segmenters[0].network.quantized == (path == DEFAULT_MODEL)
+    np.testing.assert_equal(asdict(load_model(tmp_path / "copy")), asdict(model))
 
 
 def test_the_default_model_is_small_and_says_what_it_learned_from():

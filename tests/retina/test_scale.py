@@ -72,7 +72,7 @@ def test_blur_is_not_taken_for_a_narrow_field(read, sample):
 def test_stated_degrees_decide(read, sample, usual):
     retina, passes = read(sample, 25)
     assert retina.view.frame.scale == pytest.approx(usual * 25 / FIELD_DEGREES, rel=0.01)
-    assert passes == 0
+    assert passes == 1
 
 
 def test_a_narrow_field_keeps_its_scale_at_any_resolution_mirrored_or_padded(read, sample, usual):

@@ -51,7 +51,7 @@ def find_lines(thumbnail: Thumbnail) -> Lines:
     wider = cv2.blur(coarser, (_CLUTTER_WINDOW,) * 2)
     return Lines(
         places,
-        in_green,
+        np.asarray(in_green, np.float32),
         *_focus(places, near - on_line, around - near, green.shape[1]),
         float(in_red @ weights / max(in_green @ weights, 1)),
         float(np.median(np.abs(thumbnail.sample(coarser) - thumbnail.sample(wider)))),

@@ -3,7 +3,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mrgpu.model.store import load_model, save_model
 from mrgpu_kernels.network.integers import convolution, input_rounding
 from mrgpu_kernels.network.onnx_integer import to_blocks
 from mrgpu_kernels.network.quantize import quantize
@@ -29,13 +28,6 @@ def test_one_rare_strong_spot_is_not_clipped():
     network = quantize(random_network(), [IMAGE] * 5 + [spotted])
     strongest = scipy_layers(network, spotted)["up"].max()
     assert 255 * network.output_grids["up"].step == pytest.approx(strongest, rel=0.05)
-
-
-def test_a_model_file_keeps_an_8_bit_network(network, tmp_path):
-    save_model(replace(load_model(), network=network), tmp_path / "model.npz")
-    found = load_model(tmp_path / "model.npz").network
-    assert replace(found, weights={}, biases={}) == replace(network, weights={}, biases={})
-    np.testing.assert_equal(found.weights, network.weights)
 
 
 def test_what_cannot_be_quantized_is_refused():

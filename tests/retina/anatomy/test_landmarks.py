@@ -56,7 +56,7 @@ def test_the_side_needs_an_upright_photograph(disc, fovea, side):
 
 def test_a_bright_patch_without_vessels_is_no_disc():
     patch = circle(SHAPE, (250, 450), 100)
-    absent = Landmarks(None, USUAL_DISC_DIAMETER, None, None)
+    absent = Landmarks(None, USUAL_DISC_DIAMETER, None)
     assert landmarks_of(bright=patch, disc=patch) == absent
     found = landmarks_of((690, 420), bright=patch, disc=patch | circle(SHAPE, (690, 420), 80))
     assert math.dist(found.disc, (690, 420)) < 5

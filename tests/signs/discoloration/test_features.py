@@ -58,7 +58,7 @@ def test_normal_color_comes_from_wide_dark_vessels_near_the_disc_or_else_anywher
     segments = Segments(positions=np.repeat([[50, 0]] * 4 + [[600, 0]], 4, 0), calibers=calibers)
 
     def normal(disc):
-        return set(normal_vessels(segments, green, Landmarks(disc, 160, None, None)).tolist())
+        return set(normal_vessels(segments, green, Landmarks(disc, 160, None)).tolist())
 
     assert normal((0, 0)) == {0, 1, 2, 3}
     assert normal(None) == normal((0, 900)) == {18, 19}
