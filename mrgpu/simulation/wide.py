@@ -168,7 +168,7 @@ def paint_pool(scene: SmallScene) -> None:
 
 
 def paint_small_blots(scene: SmallScene) -> None:
-    """Hemorrhages that are no pools, some with white centers. They are no cherry-red spots either."""
+    """Hemorrhages, some with white centers, that are neither pools nor cherry-red spots."""
     rng = scene.rng
     blood, centers = np.zeros((2, *scene.inside.shape), np.float32)
     centered_share, typical = rng.random(), log_uniform(rng, 0.05, 0.16)

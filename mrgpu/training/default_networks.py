@@ -34,7 +34,7 @@ from mrgpu.training.workbench import Workbench, fingerprint_of
 FIRST_DETAIL = Schedule("detail", 3600, 3e-3)
 LATER_DETAIL = (Schedule("detail-second", 4500, 2e-3), Schedule("detail-third", 4200, 1.2e-3))
 FIRST_CONTEXT = Schedule("context", 1100, 3e-3, 12)
-LATER_CONTEXT = Schedule("context-second", 2400, 2e-3, 12)
+LATER_CONTEXT = Schedule("context-second", 3600, 2e-3, 12)
 
 _PATCH_SIDE = 192
 _SIMULATED = 55  # photographs for each camera
