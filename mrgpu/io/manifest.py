@@ -158,10 +158,8 @@ def _find_table(
     )
     if (table := read_table(path, "|".join(patterns))) is None:
         wanted = " or ".join(repr(chosen.get(role) or role) for role in keys)
-        raise ManifestError(
-            f"{path} has no column named {wanted}: so name the one that holds the files, "
-            "or give --column image=HEADING"
-        )
+        options = " or ".join(f"--column {role}=HEADING" for role in keys)
+        raise ManifestError(f"{path} has no column named {wanted}: rename one, or give {options}")
     if not table:
         raise ManifestError(f"{path} lists no photographs")
     return table

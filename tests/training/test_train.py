@@ -84,3 +84,25 @@ def test_labels_on_lesions_alone_and_a_black_frame_refit_nothing(folder, caplog)
     assert "black.png is left out" in caplog.text
     assert "hemorrhage is not refitted" in caplog.text
     assert load_model(folder / "partial.npz").scorings == load_model().scorings
+
+
+def test_a_finished_run_gives_the_thresholds_that_screening_again_would(
+    folder, tmp_path, monkeypatch, capsys
+):
+    # Calling the blotted eyes healthy makes them false alarms, so the thresholds must rise.
+    (folder / "mr.csv").write_text("image,mr\n0.jpg,0\n1.jpg,0\n2.jpg,0")
+    results = ["--results", str(tmp_path)]
+    screen = ["screen", "--manifest", str(folder / "mr.csv"), "--out", str(tmp_path)]
+    assert main([*screen, "--device", "cpu", "--threads", "1", "--pages", "0"]) == 0
+    assert train(folder, "screened.npz", manifest="mr.csv") == 0
+    monkeypatch.setattr(Pipeline, "read", None)
+    assert train(folder, "from-run.npz", *results, manifest="mr.csv") == 0
+    base, again, from_run = (
+        load_model(path).rules["default"]["specific"].thresholds
+        for path in (None, folder / "screened.npz", folder / "from-run.npz")
+    )
+    assert from_run == pytest.approx(again)
+    assert from_run["hemorrhage"] > base["hemorrhage"]
+
+    assert train(folder, "masks.npz", *results) == 2
+    assert "leave out --results" in capsys.readouterr().err
