@@ -89,7 +89,7 @@ class Retina:
 
     def logits(self, head: str) -> Array:
         """A head as a float32 working plane."""
-        return self.shared(_logits, head)
+        return self.greatest_logits((head,))
 
     def probability(self, head: str) -> Array:
         """A head from 0 to 1, and 0 outside the field."""
@@ -110,7 +110,9 @@ class Retina:
 
     def greatest_logits(self, heads: tuple[str, ...]) -> Array:
         """The greatest of several heads at each pixel, as a float32 working plane."""
-        planes = [self.enlarged(*each) for each in self.shared(_greatest_by_stride, heads)]
+        # Heads of one stride are compared while they are small.
+        by_stride = (tuple(own) for _, own in groupby(heads, self.networks.stride))
+        planes = [self.shared(_logits, own) for own in by_stride]
         return reduce(partial(maximum, self.backend), planes)
 
     def greatest_probability(self, heads: tuple[str, ...]) -> Array:
@@ -169,16 +171,13 @@ def _coarse_logits(retina: Retina, name: str) -> Array:
     return output[head.channel]
 
 
-def _logits(retina: Retina, head: str) -> Array:
-    return retina.enlarged(retina.coarse_logits(head), retina.networks.stride(head))
+def _coarse_greatest(retina: Retina, heads: tuple[str, ...]) -> Array:
+    """The greatest logits of heads that have one stride, at that stride."""
+    return reduce(partial(maximum, retina.backend), map(retina.coarse_logits, heads))
 
 
-def _greatest_by_stride(retina: Retina, heads: tuple[str, ...]) -> list[tuple[Array, int]]:
-    """A plane and its stride for the heads of each stride, which are compared while small."""
-    return [
-        (reduce(partial(maximum, retina.backend), map(retina.coarse_logits, own)), stride)
-        for stride, own in groupby(heads, retina.networks.stride)
-    ]
+def _logits(retina: Retina, heads: tuple[str, ...]) -> Array:
+    return retina.enlarged(retina.shared(_coarse_greatest, heads), retina.networks.stride(heads[0]))
 
 
 def _widened(retina: Retina, head: str) -> Array:
@@ -190,9 +189,8 @@ def _greatest_probability(retina: Retina, heads: tuple[str, ...]) -> Array:
     usual = tuple(head for head in heads if retina.networks.stride(head) == 2)
     if not usual:
         return logistic(retina.backend, retina.greatest_logits(heads), retina.mask)
-    [(logits, _)] = retina.shared(_greatest_by_stride, usual)
-    plane = doubled_logistic(retina.backend, logits, retina.mask)
+    plane = doubled_logistic(retina.backend, retina.shared(_coarse_greatest, usual), retina.mask)
     for head in heads:
-        if head not in usual:
+        if retina.networks.stride(head) == 1 or retina.wide_heads((head,)):
             retina.raise_to(plane, head)
     return plane
