@@ -41,6 +41,7 @@ def measure(workload: Workload) -> Iterator[Result]:
             conditions if size == rows else "",
             library if size == rows else None,
         )
-    own = len(workload.screener.model.reference.labels)
+    model = workload.screener.model
+    own = len((model.pooled_reference or model.reference).labels)
     conditions = f"all signs, with the model's {own:,} rows; libraries: as above, hemorrhages alone"
     yield from results("Default method", workload.screener, conditions, library)
