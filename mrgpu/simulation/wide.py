@@ -182,6 +182,26 @@ def paint_small_blots(scene: SmallScene) -> None:
     scene.mix(centers, before * rng.uniform([0.9, 0.9, 0.9], [1.1, 1.5, 1.5]))
 
 
+def paint_atrophy(scene: SmallScene) -> None:
+    """Thin retina around the disc of a myopic eye. Unlike a sheet it shows more of the choroid,
+    down to bare sclera, and takes no notice of the fovea."""
+    rng = scene.rng
+    radius = log_uniform(rng, 0.65, 1.7)
+    center = scene.disc + heading(rng.uniform(0, 2 * np.pi)) * scene.unit * (radius - 0.5) * 0.8
+    away = scene.away(center) + rng.uniform(0.04, 0.2) * radius * scene.clouds(0.4)
+    free = ramp(scene.away(scene.disc), 0.45, 0.55) * (1 - 0.8 * scene.vessels)
+    detail = (scene.pixels - (ground := scene.ground(0.5))) * rng.uniform(1, 2)
+    mottle = 1 + rng.uniform(0.04, 0.14) * scene.clouds(rng.uniform(0.08, 0.2))[..., None]
+    lift = rng.uniform(0.1, 0.5) * rng.uniform([0.5, 0.8, 0.5], [1, 1.4, 1.4])
+    scene.mix(free * ramp(away, 2 * radius, radius), (ground * (1 + lift) + detail) * mottle)
+    if rng.random() < 0.6:
+        sclera = (
+            ground[..., :1] * rng.uniform(1.05, 1.5) * rng.uniform([1, 0.65, 0.35], [1, 0.9, 0.6])
+        )
+        bare = ramp(away, radius + 0.06, radius - 0.06) * rng.uniform(0.5, 1)
+        scene.mix(free * bare, sclera * mottle)
+
+
 def swell_disc(scene: SmallScene) -> None:
     """A blurred, pink or pale disc that spreads past its own margin. The cup may still shine."""
     rng = scene.rng

@@ -134,7 +134,9 @@ def _paint(scene: wide.SmallScene, is_healthy: bool) -> None:
     rng = scene.rng
     if scene.disc is not None and rng.random() < 0.15:
         wide.swell_disc(scene)
-    if rng.random() < (0.4 if is_healthy else 0.15):
+    elif scene.disc is not None and rng.random() < 0.1:
+        wide.paint_atrophy(scene)
+    if rng.random() < (0.5 if is_healthy else 0.15):
         wide.paint_sheet(scene, sham=rng.random() < 0.2)
     if rng.random() < 0.25:
         wide.paint_small_blots(scene)

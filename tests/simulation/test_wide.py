@@ -33,3 +33,13 @@ def test_shams_and_optics_mark_nothing_and_a_pool_is_dark(seed):
     assert not painted.masks and np.isfinite(painted.pixels).all()
     wide.paint_pool(painted := scene(seed))
     assert painted.pixels[(painted.masks["pool"] > 0.9) & FIELD, 1].mean() < 0.75 * GROUND[1]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_atrophy_pales_the_retina_beside_the_disc_and_marks_nothing(seed):
+    wide.paint_atrophy(painted := scene(seed))
+    beside = circle(SHAPE, (30, 80), 14) & ~circle(SHAPE, (30, 80), 11) & ~VESSELS
+    assert painted.pixels[beside, 1].mean() > 1.05 * GROUND[1]
+    np.testing.assert_allclose(painted.pixels[80, 150], GROUND)
+    wide.paint_small_blots(painted)
+    assert not painted.masks
