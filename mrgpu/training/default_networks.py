@@ -34,7 +34,10 @@ from mrgpu.training.workbench import Workbench, fingerprint_of
 FIRST_DETAIL = Schedule("detail", 3600, 3e-3)
 LATER_DETAIL = (Schedule("detail-second", 4500, 2e-3), Schedule("detail-third", 4200, 1.2e-3))
 FIRST_CONTEXT = Schedule("context", 1100, 3e-3, 12)
-LATER_CONTEXT = Schedule("context-second", 3600, 2e-3, 12)
+LATER_CONTEXT = (
+    Schedule("context-second", 3600, 2e-3, 12),
+    Schedule("context-third", 3800, 1e-3, 12),
+)
 
 _PATCH_SIDE = 192
 _SIMULATED = 55  # photographs for each camera
@@ -97,13 +100,13 @@ def train_networks(
         for split, detail, context, share in zip(SPLITS, details, contexts, shares, strict=True)
     }
     detail, context = copy.deepcopy((details[-1], contexts[-1]))
-    others = [plan(bench, CONTEXT, LATER_CONTEXT, context, examples, FINAL)]
-    for schedule in LATER_DETAIL:
+    for for_detail, for_context in zip(LATER_DETAIL, LATER_CONTEXT, strict=True):
         examples = taught_again(bench, examples, finished(DETAIL, detail, examples))
-        train_together(
-            [plan(bench, DETAIL, schedule, detail, examples, FINAL), *others], bench.options
-        )
-        others = []
+        runs = [
+            plan(bench, DETAIL, for_detail, detail, examples, FINAL),
+            plan(bench, CONTEXT, for_context, context, examples, FINAL),
+        ]
+        train_together(runs, bench.options)
     return trained | {
         FINAL: (finished(DETAIL, detail, examples), finished(CONTEXT, context, examples))
     }
