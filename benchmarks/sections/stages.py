@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 import numpy as np
 
@@ -25,8 +24,6 @@ from mrgpu_kernels.measure.regions import group, paint
 from mrgpu_kernels.morphology.watershed import watershed
 from mrgpu_kernels.runtime.language import Array
 
-_Output = TypeVar("_Output")
-
 _HOT = ("Gradients", "Markers", "Watershed", "Features")
 
 # For each pixel: the bytes that a stage must read and write, and its filters' operations.
@@ -47,8 +44,8 @@ class _Stopwatch:
     workload: Workload
     seconds: dict[str, float] = field(default_factory=dict)
 
-    def __call__(self, name: str, stage: Callable[[], _Output]) -> _Output:
-        latest: deque[_Output] = deque(maxlen=1)
+    def __call__[Output](self, name: str, stage: Callable[[], Output]) -> Output:
+        latest: deque[Output] = deque(maxlen=1)
         self.seconds[name] = self.workload.timed(lambda: latest.append(stage()))
         return latest[0]
 

@@ -5,12 +5,11 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from mrgpu.archive.pool import SCHEDULER_LOST
 from mrgpu.errors import MrgpuError
 
-_Result = TypeVar("_Result")
 _log = logging.getLogger(__name__)
 _RECOUNT_SECONDS = 10
 
@@ -60,9 +59,9 @@ class ClusterPool:
                 _log.info("waiting for a Dask worker")
         return max(1, self._threads)
 
-    def submit(self, function: Callable[[Any], _Result], item: Any) -> Future[_Result]:
+    def submit[Result](self, function: Callable[[Any], Result], item: Any) -> Future[Result]:
         self._check_connection()
-        return cast(Future[_Result], self._executor.submit(function, item))
+        return cast(Future[Result], self._executor.submit(function, item))
 
     def rest(self) -> None:
         """A cluster's workers are not ours to stop."""

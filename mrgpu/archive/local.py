@@ -10,12 +10,10 @@ from contextlib import closing, contextmanager, suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any
 
 from mrgpu.archive.pool import Placeable
 from mrgpu.core.progress import show_log
-
-_Result = TypeVar("_Result")
 
 # Threads of one process share its model and compiled code, but also its interpreter lock.
 _THREADS_PER_PROCESS = 4
@@ -52,7 +50,7 @@ class LocalPool:
     def threads(self) -> int:
         return self._threads
 
-    def submit(self, function: Callable[[Any], _Result], item: Any) -> Future[_Result]:
+    def submit[Result](self, function: Callable[[Any], Result], item: Any) -> Future[Result]:
         return self._callers.submit(self._call, function, item)
 
     def rest(self) -> None:

@@ -4,12 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, Protocol, TypeVar, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 from mrgpu.errors import MrgpuError
-
-_Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
 
 SCHEDULER_LOST = "the scheduler was lost: repeat the command to go on"
 
@@ -24,7 +21,7 @@ class Pool(Protocol):
     def threads(self) -> int:
         """How many items can be worked on at once, just now."""
 
-    def submit(self, function: Callable[[Any], _Result], item: Any) -> Future[_Result]: ...
+    def submit[Result](self, function: Callable[[Any], Result], item: Any) -> Future[Result]: ...
 
     def rest(self) -> None:
         """Give back what memory can be given, while there is no work."""
@@ -42,9 +39,9 @@ class Failure:
     reason: str
 
 
-def run_all(
-    pool: Pool, function: Callable[[_Item], _Result], items: Iterable[_Item]
-) -> Iterator[tuple[_Item, _Result | Failure]]:
+def run_all[Item, Result](
+    pool: Pool, function: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[tuple[Item, Result | Failure]]:
     """Each item with its result, as they finish. `MrgpuError` from `function` ends the run.
 
     A crash takes bystanders with it, and memory may run out only in company. So whatever fails is
@@ -64,11 +61,11 @@ def run_all(
         yield item, _result(pool, pool.submit(function, item))
 
 
-def _as_finished(
-    pool: Pool, function: Callable[[_Item], _Result], items: Iterator[_Item]
-) -> Iterator[tuple[_Item, Future[_Result]]]:
+def _as_finished[Item, Result](
+    pool: Pool, function: Callable[[Item], Result], items: Iterator[Item]
+) -> Iterator[tuple[Item, Future[Result]]]:
     """Each thread has one item in hand and one waiting, so it never idles and memory stays flat."""
-    running: dict[Future[_Result], _Item] = {}
+    running: dict[Future[Result], Item] = {}
     while True:
         room = max(0, 2 * pool.threads() - len(running))
         running.update((pool.submit(function, item), item) for item in islice(items, room))
@@ -79,7 +76,7 @@ def _as_finished(
             yield running.pop(future), future
 
 
-def _result(pool: Pool, future: Future[_Result]) -> _Result | Failure:
+def _result[Result](pool: Pool, future: Future[Result]) -> Result | Failure:
     try:
         return future.result()
     except MrgpuError:

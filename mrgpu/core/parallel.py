@@ -3,10 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
-
-_Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
 
 
 def limit_libraries() -> None:
@@ -18,12 +14,12 @@ def limit_libraries() -> None:
     threadpool_limits(1)
 
 
-def ordered_map(
-    function: Callable[[_Item], _Result], items: Iterable[_Item], threads: int
-) -> Iterator[_Result]:
+def ordered_map[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int
+) -> Iterator[Result]:
     """`Executor.map`, but taking only a few items ahead, so that memory stays flat."""
     pool = ThreadPoolExecutor(threads, thread_name_prefix="mrgpu-photograph")
-    pending: deque[Future[_Result]] = deque()
+    pending: deque[Future[Result]] = deque()
     try:
         for item in items:
             pending.append(pool.submit(function, item))

@@ -4,9 +4,7 @@ import logging
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
-_Item = TypeVar("_Item")
 _log = logging.getLogger(__name__)
 _LOG_SECONDS = 30
 
@@ -18,7 +16,9 @@ def show_log() -> None:
         logging.getLogger(package).setLevel(logging.INFO)
 
 
-def with_progress(items: Iterable[_Item], total: int, unit: str, step: str = "") -> Iterator[_Item]:
+def with_progress[Item](
+    items: Iterable[Item], total: int, unit: str, step: str = ""
+) -> Iterator[Item]:
     """The bar of one `step` among many is wiped when it is done."""
     from tqdm import tqdm
 

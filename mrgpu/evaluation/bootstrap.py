@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,23 +13,22 @@ from mrgpu.evaluation.curves import Floats, ratio
 
 RESAMPLES = 1000
 
-_Item = TypeVar("_Item")
 Figures = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Sample(Generic[_Item]):
+class Sample[Item]:
     """Items with `weights` (1 + resamples, items). The first row is the sample as it was seen, so
     whatever is computed from the weights is an estimate followed by its resampled values."""
 
-    items: Sequence[_Item]
+    items: Sequence[Item]
     weights: Floats
 
-    def where(self, wanted: Callable[[_Item], object]) -> "Sample[_Item]":
+    def where(self, wanted: Callable[[Item], object]) -> "Sample[Item]":
         kept = [i for i, item in enumerate(self.items) if wanted(item)]
         return Sample([self.items[i] for i in kept], self.weights[:, kept])
 
-    def total(self, value: Callable[[_Item], ArrayLike]) -> Floats:
+    def total(self, value: Callable[[Item], ArrayLike]) -> Floats:
         values = np.array([value(item) for item in self.items], np.float64)
         return np.tensordot(self.weights, values, 1)
 
@@ -66,7 +65,7 @@ def figures(**values: Floats) -> Figures:
     return out
 
 
-def share(sample: Sample[_Item], counted: Callable[[_Item], bool]) -> Figures:
+def share[Item](sample: Sample[Item], counted: Callable[[Item], bool]) -> Figures:
     """How many of the sample are `counted`."""
     return share_of(sample.total(counted), sample.sizes)
 

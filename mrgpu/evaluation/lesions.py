@@ -29,7 +29,7 @@ class TrueLesions:
     def __init__(self, mask: NDArray[np.bool_], neutral: NDArray[np.bool_] | None = None) -> None:
         count, labels = cv2.connectedComponents(mask.view(np.uint8))
         self._pixels = np.flatnonzero(mask)
-        self._lesions: NDArray[Any] = labels.ravel()[self._pixels]
+        self._lesions = np.asarray(labels, np.int32).ravel()[self._pixels]
         self._large = np.bincount(self._lesions, minlength=count) >= LARGE
         self._neutral = np.flatnonzero(False if neutral is None else neutral)
 
@@ -57,7 +57,7 @@ class TrueLesions:
                 rows.append(nothing)
                 continue
             passed = likelihood >= threshold
-            labels = cv2.connectedComponents(passed.view(np.uint8))[1]
+            labels = np.asarray(cv2.connectedComponents(passed.view(np.uint8))[1], np.int32)
             rows.append(self.match(labels, np.flatnonzero(np.bincount(labels[passed]) >= min_area)))
         return np.array(rows)
 

@@ -6,14 +6,13 @@ position, so a new column goes at the end of its table.
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Literal, TypeVar, get_args
+from typing import Literal, get_args
 
 from mrgpu.core.signs import SIGNS
 from mrgpu.eye.grading.grades import NOT_ASSESSED, NOT_SEEN, SCALES, Scale
 from mrgpu.eye.grading.zones import QUADRANTS, RINGS
 from mrgpu.eye.results import Result, Status
 
-_Value = TypeVar("_Value")
 Type = Literal["string", "integer", "number"]
 
 
@@ -249,7 +248,9 @@ def _point(prefix: str, what: str) -> Iterator[Column]:
         yield Column(prefix + axis, meaning, "number", _PX)
 
 
-def _split(table: Mapping[str, _Value], last: str) -> tuple[dict[str, _Value], dict[str, _Value]]:
+def _split[Value](
+    table: Mapping[str, Value], last: str
+) -> tuple[dict[str, Value], dict[str, Value]]:
     items, end = list(table.items()), list(table).index(last) + 1
     return dict(items[:end]), dict(items[end:])
 

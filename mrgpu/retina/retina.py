@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from functools import partial, reduce
 from itertools import groupby
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -25,7 +25,6 @@ from mrgpu_kernels.pixels.resample import (
 )
 from mrgpu_kernels.runtime.language import Array
 
-_Result = TypeVar("_Result")
 _SILENT = 0.03  # A head that stays under this probability sees nothing.
 
 
@@ -43,12 +42,12 @@ class Retina:
         self.background = np.array(networks.light.background, np.float32)
         self._shared: dict[Any, Any] = {}
 
-    def shared(self, compute: Callable[..., _Result], *arguments: Any) -> _Result:
+    def shared[Result](self, compute: Callable[..., Result], *arguments: Any) -> Result:
         """`compute(retina, *arguments)`, worked out once however many stages ask for it."""
         key = (compute, *arguments)
         if key not in self._shared:
             self._shared[key] = compute(self, *arguments)
-        return cast(_Result, self._shared[key])
+        return cast(Result, self._shared[key])
 
     @property
     def mask(self) -> Array:

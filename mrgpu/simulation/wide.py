@@ -47,7 +47,7 @@ class SmallScene:
         return clouds(self.rng, self.inside.shape, max(size * self.unit, 2))
 
     def spot(self) -> NDArray[Any]:
-        return np.asarray(self.rng.choice(np.argwhere(self.inside[::4, ::4] > 0))[::-1] * 4.0)
+        return np.asarray(self.rng.choice(np.argwhere(self.inside[::4, ::4] > 0)[:, ::-1] * 4.0))
 
     def ground(self, size: float) -> Plane:
         """The retina's color without its vessels and disc, smoothed over `size` disc diameters."""
@@ -185,6 +185,7 @@ def paint_small_blots(scene: SmallScene) -> None:
 def paint_atrophy(scene: SmallScene) -> None:
     """Thin retina around the disc of a myopic eye. Unlike a sheet it shows more of the choroid,
     down to bare sclera, and takes no notice of the fovea."""
+    assert scene.disc is not None
     rng = scene.rng
     radius = log_uniform(rng, 0.65, 1.7)
     center = scene.disc + heading(rng.uniform(0, 2 * np.pi)) * scene.unit * (radius - 0.5) * 0.8

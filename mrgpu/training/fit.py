@@ -5,7 +5,7 @@ So one model is fitted for each fold, without that fold, beside the final one.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +24,6 @@ from mrgpu.training.provenance import describe_training
 from mrgpu.training.thresholds import Case, adapt_rules
 from mrgpu.training.workbench import Options, Workbench, fingerprint_of
 
-_Result = TypeVar("_Result")
 _PRIOR_PHOTOGRAPHS = 20  # A base model's combiner counts as much as this many marked photographs.
 
 
@@ -46,7 +45,7 @@ class _Folds:
     fold: Sequence[int]
     models: Sequence[Model]
 
-    def without(self, k: int, parts: Mapping[int, _Result]) -> list[_Result]:
+    def without[Result](self, k: int, parts: Mapping[int, Result]) -> list[Result]:
         return [parts[index] for index in sorted(parts) if self.fold[index] != k]
 
 
@@ -176,16 +175,16 @@ def _cases(bench: Workbench, folds: _Folds) -> dict[str, list[Case]]:
     return {m: [Case(r, scores[i][m]) for i, r in enumerate(folds.records)] for m in METHODS}
 
 
-def _out_of_fold(
+def _out_of_fold[Result](
     bench: Workbench,
     folds: _Folds,
     title: str,
-    measure: Callable[[Pipeline, Retina, Record], _Result],
+    measure: Callable[[Pipeline, Retina, Record], Result],
     wanted: Sequence[int],
     *depends_on: Any,
-) -> dict[int, _Result]:
+) -> dict[int, Result]:
     """Measure each wanted record with the model that has not seen it."""
-    results: dict[int, _Result] = {}
+    results: dict[int, Result] = {}
     for k, model in enumerate(folds.models[:-1]):
         if indices := [index for index in wanted if folds.fold[index] == k]:
             pipeline, records = Pipeline(bench.backend, model, Settings()), folds.records

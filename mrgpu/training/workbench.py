@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import cattrs
 import joblib
@@ -19,9 +19,6 @@ from mrgpu.datasets.records import Record
 from mrgpu.retina.retina import Retina
 from mrgpu.screening.device import open_backend, thread_budget
 from mrgpu.screening.pipeline import Pipeline
-
-_Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -44,27 +41,27 @@ class Workbench:
             _make, ignore=["make"]
         )
 
-    def each(
-        self, title: str, function: Callable[[_Item], _Result], items: Sequence[_Item]
-    ) -> list[_Result]:
-        def admitted(item: _Item) -> _Result:
+    def each[Item, Result](
+        self, title: str, function: Callable[[Item], Result], items: Sequence[Item]
+    ) -> list[Result]:
+        def admitted(item: Item) -> Result:
             return self.backend.admit(lambda: function(item))
 
         results = ordered_map(admitted, items, thread_budget(self.options.threads))
         return list(with_progress(results, len(items), "photograph", title))
 
-    def measure(
+    def measure[Result](
         self,
         title: str,
         key: Any,
         pipeline: Pipeline,
-        function: Callable[[Pipeline, Retina, Record], _Result],
+        function: Callable[[Pipeline, Retina, Record], Result],
         records: Sequence[Record],
-    ) -> list[_Result]:
+    ) -> list[Result]:
         """`function` of each record as the pipeline reads it, cached under `key`."""
 
-        def run(record: Record) -> _Result:
-            def make() -> _Result:
+        def run(record: Record) -> Result:
+            def make() -> Result:
                 return function(pipeline, pipeline.read(record.image, record.field_degrees), record)
 
             return self.cached((key, record.key), make)
@@ -75,15 +72,15 @@ class Workbench:
         """A name for whatever this code makes from these inputs."""
         return str(joblib.hash((code_digest(), self.options.seed, inputs)))
 
-    def shelve(self, key: Any, make: Callable[[], _Result]) -> Callable[[], _Result]:
+    def shelve[Result](self, key: Any, make: Callable[[], Result]) -> Callable[[], Result]:
         """Store `make()` unless it is stored under `key`, and return a function that opens it.
 
         Its arrays are mapped from the disk, so memory does not grow with their number.
         """
         shelved = self._cached.call_and_shelve((code_digest(), self.options.seed, key), make)
-        return cast(Callable[[], _Result], shelved.get)
+        return cast(Callable[[], Result], shelved.get)
 
-    def cached(self, key: Any, make: Callable[[], _Result]) -> _Result:
+    def cached[Result](self, key: Any, make: Callable[[], Result]) -> Result:
         """`make()`, or what it gave before under `key`, in memory."""
         # Each mapped array would hold a file open.
         return copy.deepcopy(self.shelve(key, make)())

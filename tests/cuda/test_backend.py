@@ -1,3 +1,5 @@
+import importlib.util
+import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +13,7 @@ pytest.importorskip("cupy", reason="needs a CUDA extra, though no GPU")
 import cupy
 
 from mrgpu_kernels.filters.gaussian import blur
-from mrgpu_kernels.runtime.cuda import MEMORY_SHARE, CudaBackend
+from mrgpu_kernels.runtime.cuda import MEMORY_SHARE
 
 IMAGE = np.random.default_rng(0).random((30, 40), np.float32)
 
@@ -117,17 +119,30 @@ def test_each_librarys_way_of_running_out_is_a_memory_error(emulated_backend):
             raise error
 
 
-@pytest.mark.parametrize("library", ["cucim", "cupyx"])
+DISTANCES = """
+import sys, numpy as np
+{setup}
+from tests.cuda.stand_in import CudaBackend, EmulatedBackend
+gpu = EmulatedBackend()
+found = gpu.download(gpu.distance_transform(gpu.upload(np.uint8([[0, 1, 1]]))))
+print(CudaBackend._distance_transform().__module__.split(".")[0], found.dtype, found.tolist())
+"""
+
+
+@pytest.mark.parametrize(
+    ("installed", "setup", "library"),
+    [
+        ("cucim", "", "cucim"),
+        ("cupy", "sys.modules['cucim'] = None", "cupyx"),
+        ("torch", "import torch", "cupyx"),
+    ],
+)
 def test_the_distance_transform_works_with_and_without_cucim(
-    emulated_backend, monkeypatch, request, library
+    emulated_backend, request, installed, setup, library
 ):
-    if library == "cucim":
-        pytest.importorskip("cucim")
-    else:
-        monkeypatch.setitem(sys.modules, "cucim", None)
-    CudaBackend._distance_transform.cache_clear()
-    request.addfinalizer(CudaBackend._distance_transform.cache_clear)
-    gpu = emulated_backend()
-    found = gpu.download(gpu.distance_transform(gpu.upload(np.uint8([[0, 1, 1]]))))
-    np.testing.assert_array_equal(found, np.float32([[0, 1, 2]]), strict=True)
-    assert CudaBackend._distance_transform().__module__.startswith(library)
+    """Each in a new process, since the choice depends on what is loaded."""
+    if not importlib.util.find_spec(installed):
+        pytest.skip(f"needs {installed}")
+    command = sys.executable, "-c", DISTANCES.format(setup=setup)
+    printed = subprocess.check_output(command, cwd=request.config.rootpath, text=True, timeout=120)
+    assert printed.strip() == f"{library} float32 [[0.0, 1.0, 2.0]]"

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 INPUT = "input"
-_Tensor = TypeVar("_Tensor")
 
 
 @dataclass(frozen=True)
@@ -76,14 +74,14 @@ def sources(layers: tuple[Layer, ...]) -> dict[str, str]:
     return {layer.name: layer.source or name for layer, name in zip(layers, before, strict=True)}
 
 
-def forward(
+def forward[Tensor](
     layers: tuple[Layer, ...],
-    tensor: _Tensor,
-    apply: Callable[[Layer, _Tensor, _Tensor | None], _Tensor],
-) -> _Tensor:
+    tensor: Tensor,
+    apply: Callable[[Layer, Tensor, Tensor | None], Tensor],
+) -> Tensor:
     """Pass `tensor` through `apply(layer, input, addend)` for each layer."""
     last_reader = {name: layer for layer in layers for name in (layer.source, layer.add)}
-    kept: dict[str, _Tensor] = {}
+    kept: dict[str, Tensor] = {}
     for layer in layers:
         tensor = kept[layer.source] if layer.source else tensor
         tensor = kept[layer.name] = apply(layer, tensor, kept[layer.add] if layer.add else None)

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from mrgpu_kernels.runtime.backend import Backend
 from mrgpu_kernels.runtime.language import Array, f32, helper, i32, kernel, lanes, rows, sqrt, u8
 
-_Term = TypeVar("_Term")
 _TERMS = 4  # that one launch combines
 
 
@@ -25,7 +24,7 @@ def weighted_sum(
     return weighted_sum(backend, [out, *planes[_TERMS:]], [1, *weights[_TERMS:]])
 
 
-def _first_terms(terms: Sequence[tuple[_Term, ...]]) -> list[int | _Term]:
+def _first_terms[Term](terms: Sequence[tuple[Term, ...]]) -> list[int | Term]:
     """A kernel's arguments: the number of terms, then `_TERMS` of them, with the last repeated."""
     filled = [*terms, *[terms[-1]] * _TERMS][:_TERMS]
     return [len(terms), *(value for term in filled for value in term)]

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import DTypeLike, NDArray
 
@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from mrgpu_kernels.network.activations import Runner
 
 Shape = int | tuple[int, ...]
-_Result = TypeVar("_Result")
 
 
 class Backend(ABC):
@@ -61,7 +60,7 @@ class Backend(ABC):
         `taps` names the inner layers that `Activations.pool` will average.
         """
 
-    def admit(self, work: Callable[[], _Result]) -> _Result:
+    def admit[Result](self, work: Callable[[], Result]) -> Result:
         """`work()`, once the device has room for it. It may be started more than once.
 
         Raises `MemoryError` only if it does not fit even when it runs alone.

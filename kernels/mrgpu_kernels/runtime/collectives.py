@@ -5,11 +5,7 @@ A CPU has one lane, so there they cost nothing. On CUDA, every lane of the row m
 Give them typed values: the result has the type of the argument.
 """
 
-from typing import TypeVar
-
 from mrgpu_kernels.runtime.language import Array, helper, i32
-
-_Number = TypeVar("_Number", int, float)
 
 wide_rows = range
 """As `rows`, with as many lanes as a CUDA block can have."""
@@ -35,18 +31,18 @@ def own_part(count: int) -> tuple[int, int]:
 
 
 @helper
-def lane_sum(value: _Number) -> _Number:
+def lane_sum[Number: (int, float)](value: Number) -> Number:
     """The sum over all lanes. Only for integers is it the same on every device."""
     return value
 
 
 @helper
-def lane_min(value: _Number) -> _Number:
+def lane_min[Number: (int, float)](value: Number) -> Number:
     return value
 
 
 @helper
-def lane_max(value: _Number) -> _Number:
+def lane_max[Number: (int, float)](value: Number) -> Number:
     return value
 
 

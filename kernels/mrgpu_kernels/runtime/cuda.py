@@ -1,12 +1,13 @@
 """The CUDA target: one GPU, with a stream for each thread that uses it."""
 
 import importlib.util
+import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import cupy
 import numpy as np
@@ -25,7 +26,6 @@ MEMORY_SHARE = 0.85
 
 # Allocations that bypass CuPy's pool fail with these statuses, not with a MemoryError.
 _OUT_OF_MEMORY = ("cudaErrorMemoryAllocation", "CUDA_ERROR_OUT_OF_MEMORY", "ALLOC_FAILED")
-_Result = TypeVar("_Result")
 
 
 class _Lease:
@@ -96,8 +96,8 @@ class CudaBackend(Backend):
         array.get(out=staged, blocking=False)
         return staged
 
-    def admit(self, work: Callable[[], _Result]) -> _Result:
-        def finish() -> _Result:
+    def admit[Result](self, work: Callable[[], Result]) -> Result:
+        def finish() -> Result:
             self._renew_budget()
             result = work()
             with self._current():
@@ -140,7 +140,8 @@ class CudaBackend(Backend):
     @cache
     def _distance_transform() -> Any:
         """cuCIM's, or CuPy's port of it: cuCIM has no wheels for Windows."""
-        found = importlib.util.find_spec("cucim")
+        # Importing cuCIM can hang in cuFile once PyTorch's CUDA build has loaded that library.
+        found = "torch" not in sys.modules and importlib.util.find_spec("cucim")
         module = "cucim.core.operations.morphology" if found else "cupyx.scipy.ndimage"
         return importlib.import_module(module).distance_transform_edt
 

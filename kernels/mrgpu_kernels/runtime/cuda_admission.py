@@ -3,9 +3,7 @@
 import math
 import threading
 from collections.abc import Callable
-from typing import TypeVar
 
-_Result = TypeVar("_Result")
 _RECOVERY = 0.05  # places won back by each success, so that one huge job does not slow all the rest
 
 
@@ -21,7 +19,7 @@ class Admission:
         self._running = 0
         self._places = math.inf
 
-    def run(self, work: Callable[[], _Result]) -> _Result:
+    def run[Result](self, work: Callable[[], Result]) -> Result:
         """`work()`, repeated after each `MemoryError` unless it had the device to itself."""
         repeated = False
         while True:

@@ -20,7 +20,7 @@ import hashlib
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -28,12 +28,11 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic, is_jitted
 
-Array: TypeAlias = Any
+type Array = Any
 """A C-contiguous array on a backend's device: NumPy's or CuPy's."""
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
-_ToInt: TypeAlias = Callable[[Any], int]
-_ToFloat: TypeAlias = Callable[[Any], float]
+type _ToInt = Callable[[Any], int]
+type _ToFloat = Callable[[Any], float]
 
 u8 = cast(_ToInt, np.uint8)
 u16 = cast(_ToInt, np.uint16)
@@ -83,17 +82,17 @@ def kernel(function: Callable[..., None]) -> Kernel:
     return Kernel(function)
 
 
-def _inlined(function: _Function, fastmath: set[str]) -> _Function:
+def _inlined[Function: Callable[..., Any]](function: Function, fastmath: set[str]) -> Function:
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **_OPTIONS}
-    return cast(_Function, numba.njit(forceinline=True, fastmath=fastmath, **options)(function))
+    return cast(Function, numba.njit(forceinline=True, fastmath=fastmath, **options)(function))
 
 
-def helper(function: _Function) -> _Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """Declare a function that kernels call."""
     return _inlined(function, {"contract"})
 
 
-def unordered_helper(function: _Function) -> _Function:
+def unordered_helper[Function: Callable[..., Any]](function: Function) -> Function:
     """Declare a helper whose float sums may be added in any order, so that they vectorize."""
     return _inlined(function, {"contract", "reassoc", "nsz", "nnan"})
 

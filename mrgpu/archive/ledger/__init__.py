@@ -14,7 +14,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from mrgpu.archive.ledger import schema
 from mrgpu.archive.ledger.access import explained, locked
@@ -32,8 +32,6 @@ _COMMIT_SECONDS = 1.0  # the most work that a power cut can cost
 _BUSY_SECONDS = 15.0  # the longest wait for another connection
 _SPILL_PAGES = 8000  # Readers are shut out from when a write exceeds this until it is committed.
 _SAMPLES = 16  # photographs that show where a project's folders went
-
-_Value = TypeVar("_Value")
 
 
 class Ledger:
@@ -122,7 +120,7 @@ class Ledger:
     def has_derived(self, key: str) -> bool:
         return bool(self.query("SELECT 1 FROM derived WHERE key = ?", [key]))
 
-    def derived(self, key: str, kind: type[_Value]) -> _Value | None:
+    def derived[Value](self, key: str, kind: type[Value]) -> Value | None:
         rows = self.query("SELECT value FROM derived WHERE key = ?", [key])
         return unpack(rows[0][0], kind) if rows else None
 

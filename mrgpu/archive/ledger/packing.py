@@ -2,15 +2,13 @@
 
 import json
 import zlib
-from typing import Any, TypeVar
+from typing import Any
 
 from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, override
 from cattrs.preconf.json import make_converter
 
 from mrgpu.core.finding import Finding, Outline
 from mrgpu.core.signs import SIGNS
-
-_Value = TypeVar("_Value")
 
 converter = make_converter(detailed_validation=False)
 converter.register_structure_hook_func(lambda t: t == Outline, lambda v, _: tuple(map(tuple, v)))
@@ -37,5 +35,5 @@ def pack(value: object) -> bytes:
     return zlib.compress(text.encode(), 1)
 
 
-def unpack(packed: bytes, kind: type[_Value]) -> _Value:
+def unpack[Value](packed: bytes, kind: type[Value]) -> Value:
     return converter.structure(json.loads(zlib.decompress(packed)), kind)

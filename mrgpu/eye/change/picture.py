@@ -63,7 +63,7 @@ def _mark(panel: NDArray[Any], polygon: NDArray[Any], status: str, color: tuple[
         return
     cv2.polylines(panel, [corners], True, color, 1, cv2.LINE_AA)
     if status == "new":
-        cv2.rectangle(panel, corners.min(0) - 7, corners.max(0) + 7, color, 2)
+        cv2.rectangle(panel, (corners.min(0) - 7).tolist(), (corners.max(0) + 7).tolist(), color, 2)
     elif status == "resolved":
         (x, y), radius = cv2.minEnclosingCircle(corners)
         cv2.circle(panel, (round(x), round(y)), round(radius) + 8, color, 2, cv2.LINE_AA)
