@@ -79,7 +79,7 @@ class Store:
     def _open(self, mode: str) -> Iterator[sqlite3.Connection]:
         address = f"{self._file.as_uri()}?mode={mode}"
         try:
-            with closing(sqlite3.connect(address, _WAIT_SECONDS, uri=True)) as database:
+            with closing(sqlite3.connect(address, timeout=_WAIT_SECONDS, uri=True)) as database:
                 if _version(database) > FORMAT_VERSION:
                     raise MrgpuError(f"{self._file} is from a later release: upgrade mrgpu")
                 yield database

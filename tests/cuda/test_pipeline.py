@@ -17,7 +17,7 @@ from mrgpu_kernels.morphology.distance import distance_transform
 from mrgpu_kernels.morphology.splitting import split_touching
 from mrgpu_kernels.network.layers import Layer
 from mrgpu_kernels.network.onnx_integer import to_blocks
-from mrgpu_kernels.pixels.resample import quarter
+from mrgpu_kernels.pixels.resample import quarter, raise_to_logistic
 from mrgpu_kernels.runtime.cuda_source import translate
 from mrgpu_kernels.runtime.language import Kernel
 from tests.cuda.compiler import ARCHITECTURES, compile_all
@@ -58,6 +58,7 @@ def specializations(gpu, screened, differences):
     mask, planes = gpu.upload(np.eye(8, dtype=np.uint8)), gpu.zeros((3, 8, 8), np.float32)
     split_touching(gpu, mask)
     quarter(gpu, planes[0])
+    raise_to_logistic(gpu, planes[0], planes[1], 4, mask)
     distance_transform(gpu, mask)
     to_blocks(gpu, planes, Layer("first", 4, 7, 2), gpu.zeros((2, 3), np.float32))
     return list(gpu._loaded)

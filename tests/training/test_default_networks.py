@@ -38,7 +38,7 @@ def test_no_network_learns_a_held_out_patient_or_a_camera_that_it_leaves_out(tmp
     examples = recipe.prepare(bench, records, model)
     assert sum(example.record.simulated for example in examples) == 3
     assert list(recipe.train_networks(bench, examples)) == [*recipe.SPLITS, recipe.FINAL]
-    assert len(seen) == 4 + 3
+    assert len(seen) == 4 + 4
     for split, learned in seen:
         assert learned == {(r.patient, r.camera) for r in records[1:] if not split.leaves_out(r)}
         assert len(learned) == (3 if split == recipe.FINAL else 2)

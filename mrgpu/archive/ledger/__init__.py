@@ -206,7 +206,7 @@ def open_ledger(out: Path, create: bool = False, brief: bool = False) -> Iterato
     with (
         locked(path, brief),
         explained(path),
-        closing(sqlite3.connect(path, _BUSY_SECONDS, check_same_thread=False)) as database,
+        closing(sqlite3.connect(path, timeout=_BUSY_SECONDS, check_same_thread=False)) as database,
     ):
         database.execute("PRAGMA page_count")  # The first read undoes an interrupted write.
         database.execute(f"PRAGMA cache_spill = {_SPILL_PAGES}")
@@ -232,7 +232,7 @@ def read_ledger(out: Path, unfinished_ok: bool = False) -> Iterator[Ledger]:
     with explained(path), ExitStack() as stack:
 
         def connect(name: Path | str) -> sqlite3.Connection:
-            opened = sqlite3.connect(name, _BUSY_SECONDS, check_same_thread=False)
+            opened = sqlite3.connect(name, timeout=_BUSY_SECONDS, check_same_thread=False)
             return stack.enter_context(closing(opened))
 
         # Not in SQLite's read-only mode, which cannot undo the last write of a killed run.
