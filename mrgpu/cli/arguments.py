@@ -68,6 +68,18 @@ def add_screener_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--knn-engine", choices=options.KNN_ENGINES, default="mrgpu")
 
 
+def add_column_option(parser: "argparse._ActionsContainer") -> None:
+    parser.add_argument(
+        "--column",
+        nargs="+",
+        type=assignment,
+        action=Assignments,
+        default={},
+        metavar="ROLE=HEADING",
+        help="your own heading for a column, as in patient='Study ID'",
+    )
+
+
 def add_threshold_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--threshold",

@@ -6,7 +6,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from mrgpu.cli.arguments import Assignments, assignment, positive
+from mrgpu.cli.arguments import add_column_option, positive
 from mrgpu.cli.training_arguments import add_training_options, check_steps, palette_of, whole
 from mrgpu.core.parallel import limit_libraries
 from mrgpu.errors import MrgpuError
@@ -80,15 +80,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     finished.add_argument(
         "--compare", type=Path, metavar="DIR", help="another run, for a paired comparison"
     )
-    finished.add_argument(
-        "--column",
-        nargs="+",
-        type=assignment,
-        action=Assignments,
-        default={},
-        metavar="ROLE=HEADING",
-        help="your own heading for a column, as in patient='Study ID' or mr=Retinopathy",
-    )
+    add_column_option(finished)
     finished.add_argument(
         "--skip-unmatched",
         action="store_true",

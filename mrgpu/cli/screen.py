@@ -6,10 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from mrgpu.cli.arguments import (
-    Assignments,
+    add_column_option,
     add_screener_options,
     add_threshold_option,
-    assignment,
     make_examiner,
 )
 from mrgpu.report.selection import PAGES, Wanted
@@ -24,15 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="TABLE",
         help="CSV or .xlsx with the column image and, if known, patient, eye, visit and camera",
     )
-    parser.add_argument(
-        "--column",
-        nargs="+",
-        type=assignment,
-        action=Assignments,
-        default={},
-        metavar="ROLE=HEADING",
-        help="the manifest's heading for one of those, as in patient='Study ID'",
-    )
+    add_column_option(parser)
     parser.add_argument(
         "--keep",
         nargs="+",
