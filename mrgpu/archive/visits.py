@@ -14,7 +14,16 @@ SITTING_MINUTES = 60
 """A patient's photographs are one visit until there is a pause of this length."""
 
 _DAY = 24 * 60
-_TIMED = re.compile(r"(?:(.*) )?([01]?\d|2[0-3]):([0-5]\d)(?::[0-5]\d)?")
+_HOUR, _MINUTE = r"[01]?\d|2[0-3]", r"[0-5]\d"
+_CLOCK = re.compile(
+    rf"(?<![\d:.])({_HOUR})[:h]({_MINUTE})(?::\d\d(?:[.,]\d+)?)?(?![\d:]) ?(?:([ap])\.? ?m\b\.?)?",
+    re.IGNORECASE,
+)
+# Only after a whole date are these a time: 20240125090102, as in DICOM, and 25.01.2024 09.01.
+_NO_COLON = re.compile(
+    rf"((?:19|20)\d\d[01]\d[0-3]\d|\d+[./-]\d+[./-]\d+ )({_HOUR})\.?({_MINUTE})"
+    r"(?:\.?\d\d(?:\.\d+)?)?"
+)
 
 
 def join_sittings(visits: Collection[str]) -> dict[str, str]:
@@ -22,12 +31,10 @@ def join_sittings(visits: Collection[str]) -> dict[str, str]:
     moments: dict[str, dict[str, float]] = defaultdict(dict)
     labels: dict[str, str] = {}
     for visit in visits:
-        if timed := _TIMED.fullmatch(visit):
-            labels[visit] = label = timed[1] or ""
-            day = _day_of(label)
-            moments["" if day else f"{label} "][visit] = (
-                day * _DAY + int(timed[2]) * 60 + int(timed[3])
-            )
+        if timed := _split_time(visit):
+            label, minute = timed
+            labels[visit], day = label, _day_of(label)
+            moments["" if day else f"{label} "][visit] = day * _DAY + minute
     names: dict[str, str] = {}
     for minutes in moments.values():
         first_at = {minute: visit for visit, minute in sorted(minutes.items(), reverse=True)}
@@ -91,6 +98,16 @@ def pair_visits(
     rest = [*order[-1:], *(visit for visit in visits if visit not in order)]
     for count, after in enumerate(rest[1:]):
         yield rest[count], after, False
+
+
+def _split_time(visit: str) -> tuple[str, int] | None:
+    """A visit's name without its time of day, and that time in minutes."""
+    if stamp := _NO_COLON.fullmatch(visit):
+        visit = stamp.expand(r"\1 \2:\3")
+    if not (clock := _CLOCK.search(visit)):
+        return None
+    hour = int(clock[1]) % 12 + 12 * (clock[3].lower() == "p") if clock[3] else int(clock[1])
+    return tidy(f"{visit[: clock.start()]} {visit[clock.end() :]}"), hour * 60 + int(clock[2])
 
 
 def _starts(minutes: Collection[float]) -> dict[float, float]:
