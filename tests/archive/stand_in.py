@@ -101,7 +101,8 @@ class StandIn(work.Examiner):
                 file.write_text("grown")
         finding = replace(finding_of(text), disc_diameter_px=8000 / (job.field_degrees or 50))
         pictures = f"maps/{file.name}" if self.pictures_in else ""
-        return work.Examined(finding, pictures, "cpu", hashlib.sha256(text.encode()).hexdigest())
+        picture = hashlib.sha256(f"{text} at {job.field_degrees}".encode()).hexdigest()
+        return work.Examined(finding, pictures, "cpu", picture)
 
 
 class Whereabouts(work.Examiner):

@@ -110,6 +110,13 @@ def test_one_picture_under_two_patients_is_named(folder, out, caplog):
     assert "wrong.jpg are the same picture, under 2 patients" in caplog.text
 
 
+def test_a_shared_picture_is_named_whatever_its_field_of_view(folder, out):
+    shutil.copy(folder / "a.jpg", folder / "again.jpg")
+    write_files(folder, {"m.csv": "image,patient,field_degrees\na.jpg,007,45\nagain.jpg,008,"})
+    screen([], out, manifest=folder / "m.csv")
+    assert ["under patient" in row["reason"] for row in rows(out, "patients")] == [True, True]
+
+
 def test_photographs_that_do_not_match_are_logged(folder, out, caplog, monkeypatch):
     apart = Layout((((0, Warp()),), ((1, Warp()),)), ((1, APART),))
     monkeypatch.setattr("mrgpu.eye.registration.layout.lay_out", lambda *_: apart)
@@ -159,6 +166,10 @@ def test_times_within_a_sitting_are_one_visit(folder, out):
         [["2024-01-25 10:50", "2024-01-25 11:10", "2024-01-25"], ["2024-01-26 10:50"]],
         [["2024-01-25"], ["2024-01-25 08:00"], ["2024-01-25 20:00"]],
         [["9:55", "10:05:30"], ["day 2 10:00", "day 2 10:10"], ["day 3 10:00"]],
+        [["20240125235802", "20240126000302.25"], ["20240126210000"]],
+        [["25.01.2024 9.58", "25.01.2024 10.03.07"], ["26.01.2024 10.03"], ["day 1.10"]],
+        [["Jan 25 at 12:58 p.m.", "Jan 25 at 1:03 p.m."], ["Jan 25 at 1:03 a.m."]],
+        [["Thu Jan 25 09:01:02 2024", "Thu Jan 25 09:03:02 2024"], ["Thu Jan 25 21:00:00 2024"]],
     ],
 )
 def test_a_sitting_is_named_by_its_first_time(sittings):

@@ -25,6 +25,11 @@ _STATED = (
     "subject, photographs.status, error, digest, pictures, run"
 )
 _WITH_FINDINGS = "photographs LEFT JOIN findings ON findings.key = photographs.finding"
+# The pixels are hashed at the working scale, so one file has a hash for each field of view.
+_PICTURE = (
+    "(SELECT min(nullif(same.picture, '')) FROM findings AS same "
+    "WHERE digest != '' AND same.key BETWEEN digest AND digest || '~')"
+)
 
 
 def identify(database: Connection) -> None:
@@ -89,7 +94,7 @@ def _members(
         "coalesce(who.eye, '') AS eye, path, coalesce(who.camera, '') AS camera, file, "
         "photographs.status, error, digest, photographs.finding, pictures, field_degrees, "
         "coalesce(inverted, ?) AS inverted, kept, delisted, laterality, "
-        "coalesce(nullif(picture, ''), digest) AS picture, "
+        f"coalesce({_PICTURE}, digest) AS picture, "
         f"manifest IS NULL AND photographs.patient != '' AS by_pattern FROM {_WITH_FINDINGS} "
         "LEFT JOIN identified AS who ON who.id = photographs.rowid "
         "WHERE photographs.status IS NOT NULL ORDER BY 1, 2, 3, 4",
