@@ -340,3 +340,15 @@ def test_a_mask_on_a_colored_ground_is_refused(tmp_path):
     painted([255, 0, 0], [255, 255, 255]).save(tmp_path / "mask.png")
     with pytest.raises(MrgpuError, match="background"):
         read_mask(tmp_path / "mask.png", MASK.shape)
+
+
+def test_a_second_jpeg_with_no_index_is_refused_unless_it_is_a_map_or_a_preview():
+    def after_a_jpeg(mode, side):
+        file = io.BytesIO()
+        Image.new("RGB", (64, 64), "red").save(file, "JPEG")
+        Image.new(mode, (side, side)).save(file, "JPEG")
+        return read_photograph(file).shape
+
+    assert after_a_jpeg("L", 64) == after_a_jpeg("RGB", 16) == (64, 64)
+    with pytest.raises(UnreadableImageError, match="several pictures"):
+        after_a_jpeg("RGB", 64)
