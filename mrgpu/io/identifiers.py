@@ -10,8 +10,9 @@ _PLACEHOLDER = re.compile(
     r"0*|x{2,}|9{5,}|(patient|subject)?(id)?"
     r"(anon|anonymous|anonymi[sz]ed?|de?identified|deid|removed|redacted|deleted|hidden|masked"
     r"|withheld|unknown|unk|unidentified|undefined|unspecified|unassigned|missing|empty|blank"
-    r"|none|null|nil|nan|na|nat|tbd|dummy|default|placeholder|noid|noname|nopatientid"
-    r"|not(available|applicable|known|recorded|given|provided|set|specified))?"
+    r"|none|null|nil|nan|na|nat|tb[cd]|pending|dummy|default|placeholder"
+    r"|no(id|name|patientid|data|value)"
+    r"|not(available|applicable|known|recorded|given|provided|set|specified|stated|assigned))?"
     r"(patient|subject)?(id)?"
 )
 _MISSING_CODE = re.compile(r"\.[a-z]|-(1|9+)(\.0)?", re.IGNORECASE)  # Stata's, and SPSS users'

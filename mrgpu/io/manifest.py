@@ -225,13 +225,15 @@ def _row(
 
 
 def _plain(label: str) -> str:
-    label = tidy(label)
+    # A table of ours may come back as a manifest, with its quote before what looks like a formula.
+    label = re.sub(r"^'(?=[=+@-])", "", tidy(label))
     return "" if label.casefold() in UNKNOWN_WORDS else label
 
 
 def _at_time(visit: str, time: str) -> str:
     """A date with its time of day. A `time` column that holds anything else changes nothing."""
     if time and re.fullmatch(r"\d{4}-\d\d-\d\d", visit):
+        time = re.sub(r"^(\d\d?)\.(\d\d)\b", r"\1:\2", time.removeprefix(visit).lstrip(" T"))
         moment = parse_visit(f"{visit} {time}")
         return moment if re.fullmatch(rf"{visit} \d\d:\d\d(:\d\d)?", moment) else visit
     return visit
@@ -277,6 +279,9 @@ def _warn_of_gaps(path: Path, rows: Sequence[Row], skipped: Sequence[int]) -> No
     warn(skipped, "the image cell is empty, so the line is skipped")
     dummies = [row.line for row in rows if not row.patient and row.cells.get("patient")]
     warn(dummies, "the patient ID is a placeholder, which groups nothing")
+    untimed = (row for row in rows if ":" not in row.visit)
+    unread = [row.line for row in untimed if _plain(row.cells.get("time", "")).strip("0:")]
+    warn(unread, "the time is not used: it needs a visit like 2024-01-25, and a form like 09:05")
     for name in ("patient", "visit"):  # People leave a cell empty to mean "as above".
         if any(getattr(row, name) for row in rows):
             empty = [row.line for row in rows if not row.cells[name]]

@@ -14,6 +14,9 @@ from mrgpu.errors import ManifestError
 # Its remarks are about formatting that it would lose in saving, and nothing is saved.
 warnings.filterwarnings("ignore", module="openpyxl")
 
+# Excel holds 007 as 7 with the format 000, and MP007 as 7 with "MP"000 or \M\P000.
+_ID_FORMAT = re.compile(r'((?:"[^"]*"|\\.)*)(0+)')
+
 
 def read_sheets(path: Path, content: bytes) -> dict[str, list[list[str | None]]]:
     """The rows of each sheet, by its title. None stands for a formula that has no result."""
@@ -56,6 +59,6 @@ def _rows(values: Any, formulas: Any, is_stale: bool) -> list[list[str | None]]:
 def _as_shown(cell: Any) -> str:
     if cell.value is None:
         return ""
-    if type(cell.value) is int and set(cell.number_format) == {"0"}:
-        return str(cell.value).zfill(len(cell.number_format))  # Excel holds 007 as 7 and "000".
+    if type(cell.value) is int and (form := _ID_FORMAT.fullmatch(cell.number_format)):
+        return re.sub(r'["\\]', "", form[1]) + str(cell.value).zfill(len(form[2]))
     return str(cell.value)

@@ -82,6 +82,33 @@ def test_a_workbook_reads_as_excel_shows_it(tmp_path):
     assert read(tmp_path / "m.XLSX") == EXPECTED
 
 
+def test_an_id_has_the_prefix_that_excel_shows(tmp_path):
+    sheet = openpyxl.Workbook().active
+    for row in (["image", "patient"], ["a.jpg", 7], ["b.jpg", 7]):
+        sheet.append(row)
+    sheet["B2"].number_format, sheet["B3"].number_format = '"MP-"000', r"\B\T00"
+    sheet.parent.save(tmp_path / "m.xlsx")
+    assert [patient for _, patient, *_ in read(tmp_path / "m.xlsx")] == ["MP-007", "BT07"]
+
+
+def test_a_time_is_read_or_said_to_be_unused(tmp_path, caplog):
+    times = ("9.05", "2024-01-25 21:05:00", "00:00", "morning")
+    content = "image,date,time\n" + "".join(f"a,2024-01-25,{time}\n" for time in times)
+    assert [visit[11:] for *_, visit in read(tmp_path / "m.csv", content)] == [
+        *("09:05", "21:05", "", "")
+    ]
+    assert "line 5: the time is not used" in caplog.text and "(1 such" in caplog.text
+
+
+def test_our_own_tables_can_come_back_as_a_manifest(tmp_path):
+    assert read(tmp_path / "m.csv", "image,patient,visit\na,'+12,'-1\n") == [("a", "+12", "", "-1")]
+
+
+@pytest.mark.parametrize("nobody", ["not stated", "No data", "TBC", "pending"])
+def test_a_note_in_place_of_an_id_groups_nothing(nobody, tmp_path):
+    assert read(tmp_path / "m.csv", f"image,patient\na,{nobody}\n") == [("a", "", "", "")]
+
+
 def test_a_merged_cell_counts_in_each_of_its_rows(tmp_path):
     sheet = openpyxl.Workbook().active
     for row in (["Ward 3"], ["image", "patient"], ["a.jpg", "p1"], ["b.jpg"], ["c.jpg"]):
