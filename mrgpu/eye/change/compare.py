@@ -39,7 +39,7 @@ def compare_eyes(
         visits = place_visits(before, after, atlas)
     except MrgpuError as error:
         return replace(change, reason=str(error))
-    assessed = tuple(sign for sign in before.assessed if sign in after.assessed)
+    assessed = tuple(sign for sign in comparable_signs(before) if sign in comparable_signs(after))
     return replace(
         change,
         assessed=assessed,
@@ -49,6 +49,13 @@ def compare_eyes(
         lesions=tuple(each for each in _follow(visits) if each.lesion.kind in assessed),
         left_out=(*_left_out(before, visits[0]), *_left_out(after, visits[1])),
     )
+
+
+def comparable_signs(eye: Eye) -> tuple[str, ...]:
+    """A sign that a grader entered and did not outline has no lesions to follow."""
+    outlined = {lesion.kind for chart in eye.charts for lesion in chart.lesions}
+    entered = set(eye.signs) - outlined if eye.reviewed else set()
+    return tuple(sign for sign in eye.assessed if sign not in entered)
 
 
 def _left_out(eye: Eye, visit: Visit) -> Iterator[Unplaced]:

@@ -120,3 +120,11 @@ def test_visits_that_cannot_be_compared_say_why_and_count_nothing(view, eyes, tm
         row = change_row(compare_eyes(eyes[0], later))
         assert reason in row["reason"]
         assert row["hemorrhage_resolved"] is None
+
+
+def test_a_sign_that_was_entered_without_outlines_is_not_compared(eyes):
+    before, after = eyes
+    entered = replace(with_chart(after, lesions=()), reviewed=True)
+    assert "hemorrhage" in entered.signs
+    row = change_row(compare_eyes(before, entered))
+    assert (row["hemorrhage_resolved"], row["whitening_resolved"]) == (None, 0)
