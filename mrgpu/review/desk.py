@@ -190,10 +190,11 @@ def _choices(others: Gradings, case: Case) -> dict[str, Any]:
     """For an adjudicator: the grades in dispute, and each grader's work, to be taken over."""
     summaries = {name: summary(eye) for name, eye in others.finished.items()}
     disputed = [name for name in Standing({}, summaries).names if name in SCALES]
+    agreed = agreements(summaries.values())
 
     def answers(grader: str) -> Iterator[tuple[str, str]]:
-        own = summaries[grader]
-        return ((n, own[n]) for n in disputed if own.get(n) in SCALES[n].categories)
+        own, unagreed = summaries[grader], (name for name in SCALES if name not in agreed)
+        return ((n, own[n]) for n in unagreed if own.get(n) in SCALES[n].categories)
 
     return {
         # Where a grader could not see, to leave the grade unentered is an answer too.

@@ -82,7 +82,12 @@ def disagreements(summaries: Collection[Mapping[str, str]]) -> list[str]:
 
 
 def agreements(summaries: Collection[Mapping[str, str]]) -> dict[str, str]:
-    return {name: min(given) for name, given in _answers(summaries).items() if len(given) == 1}
+    """A grader who set every photograph aside has no grades, and so agrees with none."""
+    return {
+        name: min(given)
+        for name, given in _answers(summaries).items()
+        if len(given) == 1 and all(name in each for each in summaries)
+    }
 
 
 def _answers(summaries: Collection[Mapping[str, str]]) -> dict[str, set[str]]:
@@ -91,6 +96,6 @@ def _answers(summaries: Collection[Mapping[str, str]]) -> dict[str, set[str]]:
     return {name: {each.get(name, "") for each in summaries} - blank for name in names}
 
 
-def _severity(eye: Eye) -> tuple[int, int]:
+def _severity(eye: Eye) -> tuple[int, int, int]:
     levels = [grade.level + 1 for grade in eye.grades.values() if grade.level is not None]
-    return _SEVERITY.index(eye.result), sum(levels)
+    return _SEVERITY.index(eye.result), len(eye.signs), sum(levels)

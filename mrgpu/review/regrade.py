@@ -10,7 +10,7 @@ from mrgpu.core.finding import Finding
 from mrgpu.core.identity import Entry
 from mrgpu.core.record import RunRecord
 from mrgpu.eye.grading.grades import SCALES
-from mrgpu.eye.grading.review import revise_eye
+from mrgpu.eye.grading.review import revise_eye, standing_entries
 from mrgpu.eye.results import Chart, Eye, EyeLesion, Landmarks, Layout
 from mrgpu.eye.shapes import drawn_lesion, outline_of, polygon_of
 from mrgpu.review.decision import LANDMARKS, Decision, subject_of
@@ -24,6 +24,7 @@ UNGRADABLE = "a grader marked it as ungradable"
 STRANGER = "a grader marked it as not this patient's"
 
 _HIDDEN = "it cannot be measured, so enter the grades directly"
+_SPECK = 0.1  # A drawing with less of an outline's area, as in a pool of blood, is another lesion.
 _BY_AREA = {scale.sign for scale in SCALES.values() if scale.unit == "da"}
 
 
@@ -50,16 +51,23 @@ def regrade(
     charts = [_revise(chart, entries, review) for chart in eye.charts]
     counted = (lesion for chart in charts for lesion in chart.lesions)
     confirmed = {each.kind for each in counted if verdict(each, entries, review) == "accepted"}
-    entered = {each.name: each.answer for each in review.on("grade")}
-    graded = revise_eye(eye, charts, entered, confirmed=confirmed)
+    entered = [(each.name, each.answer) for each in review.on("grade")]
+    uses = {entry.finding.reason for entry in kept if entry.digest}
+    if uses <= {UNGRADABLE, STRANGER}:
+        agreed = None  # They graded photographs that this grader has set aside.
+    if uses == {STRANGER}:
+        entered = []
+    graded = revise_eye(eye, charts, standing_entries(entered), confirmed=confirmed)
     recorded = (review.finished.grades if review.finished else None) or agreed or {}
     now = summary(graded)
-    restored = {
-        name: category
+    restored = [
+        (name, category)
         for name, category in recorded.items()
         if name in SCALES and category in SCALES[name].categories and category != now.get(name)
-    }
-    return revise_eye(eye, charts, restored | entered, confirmed=confirmed) if restored else graded
+    ]
+    if not restored:
+        return graded
+    return revise_eye(eye, charts, standing_entries(restored + entered), confirmed=confirmed)
 
 
 def summary(eye: Eye) -> dict[str, str]:
@@ -182,7 +190,8 @@ def _is_among(lesion: EyeLesion, others: Sequence[EyeLesion]) -> bool:
         return False
     outline = outline_of(polygon_of(lesion))
     return any(
-        max(share_within(outline, [o.outline]), share_within(o.outline, [outline])) >= MOSTLY
+        share_within(outline, [o.outline]) >= MOSTLY
+        or (o.area_px > _SPECK * lesion.area_px and share_within(o.outline, [outline]) >= MOSTLY)
         for o in others
         if o.kind == lesion.kind and o.counted
     )

@@ -170,6 +170,11 @@ def test_slips_of_the_hand_do_no_harm(page, study, serve, out):
     assert table(out, "eyes", "hemorrhage_count", "papilledema")[1] == ("4", "present")
     assert not [each for each in Store(out).of([study["B"][0].digest]) if each.subject == "fovea"]
 
+    page.select_option("#enter-macular_whitening", "over 1")
+    page.select_option("#enter-whitening", "absent")
+    expect(page.locator("#signs")).to_have_text("Hemorrhages alone (non-specific)")
+    expect(page.locator("#enter-macular_whitening option:checked")).to_have_text("(none)")
+
     page.select_option("#use", label="Not this patient's")
     expect(page.locator("header .result")).to_have_text("Ungradable")
     page.click("#undo")

@@ -103,3 +103,31 @@ def test_finished_grades_outlive_other_outlines_and_landmarks(out, eye):
     assert (after.signs, after.review) == (("hemorrhage",), "yes")
     assert [g.category for g in after.grades.values() if g.level] == ["1 to 5"]
     assert before.grades["hemorrhages"].category == "1 to 5"
+
+
+def test_a_later_clear_grade_ends_those_entered_or_agreed_within_it(out, eye):
+    work(out, eye, *(finishing(eye, n, blind=True, macular_whitening="over 1") for n in "AB"))
+    ruled = work(out, eye, finishing(eye, "Cy" + ADJUDICATOR, 2, whitening="absent"))
+    own = work(out, eye, finishing(eye, "A", 3, blind=True, whitening="absent"))
+    assert (ruled.settled.result, own.own["A"].result) == ("no_signs", "no_signs")
+
+
+@pytest.mark.parametrize("grades", [{}, {"hemorrhages": "1 to 5"}])
+@pytest.mark.parametrize("others", ["A", "AB"])
+def test_an_adjudicator_can_rule_that_an_eye_is_ungradable(out, eye, grades, others):
+    work(out, eye, *(finishing(eye, name, blind=True, **grades) for name in others))
+    for name in ["B"] * ("B" not in others) + ["Cy" + ADJUDICATOR]:
+        done = work(out, eye, [said(eye, "ungradable", grader=name), *finishing(eye, name)])
+    assert (done.settled.result, done.settled.grades) == ("ungradable", {})
+
+
+def test_grades_entered_for_a_strangers_photograph_are_not_the_patients(out, eye):
+    stranger = said(eye, f"stranger {eye[0].eye_key()}")
+    done = work(out, eye, [stranger, *finishing(eye, "Ann", hemorrhages="over 50")])
+    assert (done.eye.result, done.eye.signs) == ("ungradable", ())
+
+
+def test_the_grading_with_more_signs_is_the_more_severe(out, eye):
+    one = finishing(eye, "Ann", blind=True, hemorrhages="over 50")
+    two = finishing(eye, "Bo", blind=True, hemorrhages="1 to 5", whitening="present")
+    assert work(out, eye, one, two).eye.signs == ("hemorrhage", "whitening")

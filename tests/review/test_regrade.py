@@ -142,3 +142,10 @@ def test_a_strangers_photograph_counts_for_its_own_patient_without_the_others_gr
 def test_grades_follow_an_eye_whose_patient_is_renamed(entries):
     renamed = [replace(entry, identity=Identity("7", "left")) for entry in entries]
     assert "hemorrhage" not in graded(renamed, said(entries, "grade hemorrhages", "none")).signs
+
+
+def test_a_small_drawing_in_a_pool_of_blood_leaves_the_pool(tmp_path):
+    entries = [photograph(tmp_path / "a.jpg", Identity(), [lesion("hemorrhage", 400, 400, 200)])]
+    for side, sides in ((20, [200, 20]), (150, [150])):
+        (chart,) = graded(entries, drawn(entries, "hemorrhage", square(400, 400, side))).charts
+        assert [round(each.area_px**0.5) for each in chart.lesions] == sides

@@ -48,6 +48,7 @@ def revise_eye(
         grades = {name: g if g.level else Grade(NOT_ASSESSED) for name, g in grades.items()}
     if levels:
         grades = {name: _with_entries(name, grades.get(name), levels, eye) for name in SCALES}
+        grades |= _center_reconciled(grades, levels)
     graded = replace(graded, grades=grades, reviewed=True)
     whole = [n for n, scale in SCALES.items() if scale.zone == RETINA and scale.sign in SIGNS]
     if signs or (levels and all(_is_settled(grades[name], blind) for name in whole)):
@@ -60,6 +61,16 @@ def revise_eye(
         score = None if graded.result == "ungradable" else float(bool(signs))
         graded = replace(graded, mr_score=score)
     return graded
+
+
+def standing_entries(entries: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """From names and categories in order of time. A clear grade ends those within it."""
+    standing: dict[str, str] = {}
+    for name, category in entries:
+        if _level(name, category) == 0:
+            standing = {n: c for n, c in standing.items() if not SCALES[name].contains(SCALES[n])}
+        standing[name] = category
+    return standing
 
 
 def _level(name: str, category: str) -> int:
@@ -136,6 +147,16 @@ def _with_entries(name: str, measured: Grade | None, levels: _Levels, eye: Eye) 
         return measured
     value = measured.value if level == measured.level else 0 if scale.unit and not level else None
     return Grade(scale.categories[level], level, value, measured.seen, entered=True)
+
+
+def _center_reconciled(grades: Mapping[str, Grade], levels: _Levels) -> dict[str, Grade]:
+    """The foveal zone is one disc area of the macula, so a third of it is over 1/3 there too."""
+    macula, fovea = "macular_whitening", "foveal_whitening"
+    name, level = (fovea, 1) if macula in levels else (macula, 2)
+    if name in levels or grades[macula].level != 1 or (grades[fovea].level or 0) < 2:
+        return {}
+    category = SCALES[name].categories[level]
+    return {name: Grade(category, level, seen=grades[name].seen, entered=True)}
 
 
 def _unmeasured(scale: Scale, eye: Eye) -> Grade:

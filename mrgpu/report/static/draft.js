@@ -16,7 +16,7 @@ function keep(batch) {
 }
 
 function drawKeeping() {
-  $("#pending").hidden = $("#discard").disabled = !unsaved.length;
+  $("#pending").hidden = !unsaved.length;
   $("#export").disabled = !said.size;
 }
 

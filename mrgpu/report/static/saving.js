@@ -1,6 +1,7 @@
 // Under `mrgpu review`, each batch goes to the run at once. The page then takes its grades from there.
 const RETRY_MILLISECONDS = 2000;
-const NO_ANSWER = "mrgpu review does not answer. This page keeps trying, and holds your changes while it is open.";
+const NO_ANSWER = "mrgpu review does not answer. This page keeps trying. If the command has stopped, " +
+  "export your changes before you close the page, and run: mrgpu report FOLDER --decisions FILE";
 let isBusy = false;
 let isLeaving = false;
 let failure = "";

@@ -25,7 +25,10 @@ function drawTools() {
     box.checked = ticks.length > 0 && ticks.every(Boolean);
     box.indeterminate = !box.checked && ticks.some(Boolean);
   }
-  for (const entry of $$("[data-enter]")) entry.value = answerOfEye(`grade ${entry.dataset.enter}`);
+  for (const entry of $$("[data-enter]")) {
+    const answer = answerOfEye(`grade ${entry.dataset.enter}`);
+    entry.value = answer === entry.dataset.overruled ? "" : answer; // by a later entry
+  }
   press($$("[data-choose]"), ({ dataset, value }) => answerOfEye(`grade ${dataset.choose}`) === value);
   for (const button of $$("#tools button, #kind")) button.disabled = !chartShown();
   const left = lesions.filter(isLeft).length;

@@ -41,8 +41,17 @@ def test_a_stroke_is_filled_however_it_runs():
 def test_an_entered_grade_finds_its_sign_and_raises_what_contains_it():
     eye = revise_eye(clear := graded(), clear.charts, {"foveal_whitening": "over 2/3"})
     assert (eye.result, eye.signs, eye.mr_score) == ("signs_found", ("whitening",), 1)
-    assert eye.grades["macular_whitening"].level == eye.grades["whitening"].level == 1
+    assert eye.grades["macular_whitening"].category == "1/3 to 1"
+    assert eye.grades["whitening"].category == "present"
     assert eye.grades["nasal_whitening"] == clear.grades["nasal_whitening"]
+
+
+def test_little_macular_whitening_cannot_fill_the_foveal_zone():
+    marks = graded().charts[0].landmarks
+    eye = graded(spot(*marks.fovea, 80, "whitening"))
+    assert eye.grades["foveal_whitening"].category == "over 2/3"
+    eye = revise_eye(eye, eye.charts, {"macular_whitening": "under 1/3"})
+    assert eye.grades["foveal_whitening"].category == "under 1/3"
 
 
 def test_a_grade_entered_as_clear_uncounts_only_the_lesions_within_it():
