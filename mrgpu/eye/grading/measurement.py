@@ -68,7 +68,7 @@ def _areas(
             ordered[j]
             for j in range(i)
             # The lesions of one photograph never overlap.
-            if photographs[i].isdisjoint(photographs[j])
+            if not (len(photographs[i]) == 1 and photographs[i] == photographs[j])
             and (boxes[j][0] < boxes[i][1]).all()
             and (boxes[i][0] < boxes[j][1]).all()
         ]

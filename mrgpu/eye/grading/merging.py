@@ -18,6 +18,8 @@ RIM_DD = 0.1
 """A photograph says nothing against a lesion this close to its dim, blurred edge."""
 SPECK_DD = 0.08
 """Most false lesions are smaller across than this, so such a one loses a tied vote."""
+MAX_AREA_RATIO = 10
+"""A faint outline with more times the area of a counted one, such as a sheet, is another lesion."""
 
 
 def merge(
@@ -41,9 +43,11 @@ def merge(
         if first not in free:
             continue
         members = views.same_as(first)
-        own = sorted(free.intersection(members), key=lambda i: i != first)
+        limit = MAX_AREA_RATIO * seen[first].area_px
+        own = [i for i in members & free if seen[i].counted or seen[i].area_px <= limit]
+        own.sort(key=lambda i: (i != first, i))
         free.difference_update(own)
-        lesion = views.joined(first, members)
+        lesion = views.joined(first, own)
         evidence = views.evidence(first, members, odds)
         is_speck = lesion.area_px < np.pi * (SPECK_DD * disc_diameter / 2) ** 2
         agreed = _agreed(evidence.values(), is_speck)

@@ -34,6 +34,29 @@ def test_neighbors_and_other_kinds_stay_apart():
     assert len(together(lesions, lesions).charts[0].lesions) == 3
 
 
+def sheet(x, radius, reason=""):
+    return replace(spot(x, 400, radius, "whitening"), reason=reason)
+
+
+def test_a_faint_speck_does_not_count_another_views_sheet_again():
+    eye = together([sheet(380, 100), sheet(500, 4, "faint")], [sheet(420, 95)])
+    assert eye.grades["whitening"].value == pytest.approx(4, abs=0.05)
+    assert [each.x for each in eye.charts[0].candidates] == [500]
+
+
+def test_a_counted_speck_does_not_swallow_another_views_faint_sheet():
+    (chart,) = together([sheet(400, 15)], [sheet(380, 100, "faint")]).charts
+    assert [each.sightings for each in (*chart.lesions, *chart.candidates)] == [
+        ((0, 0),),
+        ((1, 0),),
+    ]
+
+
+def test_sheets_that_are_outlined_in_different_views_count_their_overlap_once():
+    eye = together([sheet(320, 100), sheet(510, 40)], [sheet(290, 40), sheet(480, 100)])
+    assert eye.grades["whitening"].value == pytest.approx(7.58, abs=0.1)
+
+
 def test_a_mark_that_most_views_deny_is_outvoted():
     eye = together([spot(300, 300, 30)], [], [])
     assert (eye.result, count(eye), len(eye.charts[0].candidates)) == ("no_signs", 0, 1)
