@@ -196,3 +196,13 @@ def test_a_method_that_skips_signs_says_so(out, eyes):
     text = page_of(out, [entry]).read_text("utf-8")
     assert re.search(r"Macular whitening</th>\s*<td><span[^>]*><i[^>]*>not assessed", text)
     assert "Only hemorrhages were looked for" in text
+
+
+def test_a_page_explains_old_grades_that_count_more_than_the_signs(tmp_path, out, entries):
+    clear = {"signs": (), "result": "no_signs"}
+    old = (
+        photograph(tmp_path / "a.jpg", Identity(), [lesion("hemorrhage", 400, 400, 9)], **clear),
+    )
+    publish(out, [old, entries])
+    pages = (page_of(out, each).read_text("utf-8") for each in (old, entries))
+    assert ["too faint for a sign" in text for text in pages] == [True, False]
