@@ -247,11 +247,11 @@ def _decode_file(file: IO[bytes], suffix: str, enough: int | None) -> _Decoded:
 
 def _decode_jpeg(file: IO[bytes], image: JpegImageFile, enough: int | None) -> _Decoded:
     (width, height), orientation = image.size, _orientation(image)
-    if jpeg.has_more_pictures(image, stream := _content(file)):
+    if jpeg.has_more_pictures(image):
         raise UnreadableImageError(_SEVERAL)
     shrink = next((n for n in (8, 4, 2) if enough and min(width, height) // enough >= n), 1)
     size = (-(-width // shrink), -(-height // shrink))
-    samples = _upright(jpeg.decode_jpeg(stream, size), orientation)
+    samples = _upright(jpeg.decode_jpeg(_content(file), size), orientation)
     shape = (width, height) if orientation in (5, 6, 7, 8) else (height, width)
     return _Decoded(samples, shape, is_lossy=True)
 

@@ -1,8 +1,6 @@
 """Strict JPEG decoding. Pillow hides libjpeg's warnings, and returns a cut picture as if whole."""
 
-import io
 import re
-from contextlib import suppress
 
 import numpy as np
 import simplejpeg
@@ -34,10 +32,10 @@ def decode_jpeg(stream: bytes, size: tuple[int, int]) -> NDArray[np.uint8]:
         raise UnreadableImageError(f"the JPEG is truncated or damaged: {error}") from error
 
 
-def has_more_pictures(image: JpegImageFile, stream: bytes) -> bool:
+def has_more_pictures(image: JpegImageFile) -> bool:
     """Beside the previews, depth maps and gain maps that cameras and phones add."""
     if not isinstance(image, MpoImageFile) or not image.mpinfo:
-        return _has_unlisted_picture(image, stream)
+        return False
     longest, more = max(image.size), False
     for index, entry in list(enumerate(image.mpinfo[0xB002]))[1:]:
         kind = entry["Attribute"]["MPType"]
@@ -47,20 +45,9 @@ def has_more_pictures(image: JpegImageFile, stream: bytes) -> bool:
             image.seek(index)
         except (ValueError, SyntaxError, OSError):  # Editors drop it, and leave its entry.
             continue
-        more |= "Multi-Frame" in kind or not (_is_map(image) or 2 * max(image.size) <= longest + 1)
+        is_map = image.mode == "L" or any(_GAIN_MAP.search(data) for _, data in image.applist)
+        more |= "Multi-Frame" in kind or not (is_map or 2 * max(image.size) <= longest + 1)
     return more
-
-
-def _has_unlisted_picture(image: JpegImageFile, stream: bytes) -> bool:
-    """Another of the same size right after it: a burst, or an MPO that lost its metadata."""
-    if (end := stream.find(_END + b"\xff\xd8\xff")) >= 0:
-        with suppress(SyntaxError, OSError), JpegImageFile(io.BytesIO(stream[end + 2 :])) as other:
-            return other.size == image.size and not _is_map(other)
-    return False
-
-
-def _is_map(image: JpegImageFile) -> bool:
-    return image.mode == "L" or any(_GAIN_MAP.search(data) for _, data in image.applist)
 
 
 def _decode(stream: bytes, size: tuple[int, int]) -> NDArray[np.uint8]:

@@ -342,13 +342,9 @@ def test_a_mask_on_a_colored_ground_is_refused(tmp_path):
         read_mask(tmp_path / "mask.png", MASK.shape)
 
 
-def test_a_second_jpeg_with_no_index_is_refused_unless_it_is_a_map_or_a_preview():
-    def after_a_jpeg(mode, side):
-        file = io.BytesIO()
-        Image.new("RGB", (64, 64), "red").save(file, "JPEG")
-        Image.new(mode, (side, side)).save(file, "JPEG")
-        return read_photograph(file).shape
-
-    assert after_a_jpeg("L", 64) == after_a_jpeg("RGB", 16) == (64, 64)
-    with pytest.raises(UnreadableImageError, match="several pictures"):
-        after_a_jpeg("RGB", 64)
+def test_a_full_size_preview_that_no_index_lists_is_left_aside():
+    """Twelve of HRF's photographs hold one."""
+    file = io.BytesIO()
+    for color in ("red", "blue"):
+        Image.new("RGB", (64, 64), color).save(file, "JPEG")
+    assert read_photograph(file).pixels[0, 0].argmax() == 0
