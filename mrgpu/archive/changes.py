@@ -39,7 +39,9 @@ class Pair:
                 replace(chart, fields=tuple(replace(field, file="") for field in chart.fields))
                 for chart in eye.charts
             )
-            bare = Eye(eye.patient, eye.eye, eye.visit, eye.result, assessed=eye.assessed)
+            bare = Eye(
+                eye.patient, eye.eye, eye.visit, eye.result, signs=eye.signs, assessed=eye.assessed
+            )
             digest.update(pack(replace(bare, charts=charts, unplaced=eye.unplaced)))
         return digest.hexdigest()
 
