@@ -131,6 +131,14 @@ class LesionDetector(Detector):
         heads = self.model.combiners[self.sign].vetoes
         return [Ramp(retina.probability(head), 1, 0) for head in heads]
 
+    def sees_wide(self, retina: Retina, sign: str) -> bool:
+        """Whether the context network finds a sheet or a pool of `sign`, which may be another's."""
+        if sign not in self.model.combiners:
+            return False
+        cutoff = self.model.scorings[f"{sign}/{DEFAULT_STAGE}"].cutoff
+        wide = retina.wide_heads(self.model.combiners[sign].heads)
+        return any(retina.peak(head) >= cutoff for head in wide)
+
     def _map(self, retina: Retina, stage: str) -> Array:
         return self.stages[stage].map(self, retina)
 

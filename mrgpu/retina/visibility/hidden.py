@@ -36,7 +36,7 @@ class Hidden:
 def find_hidden(thumbnail: Thumbnail, lines: Lines) -> Hidden:
     colors = reduce(thumbnail.colors, 2)
     black = cv2.inRange(colors, np.zeros(3), np.full(3, float(_BLACK))) > 0
-    white = _at_least(colors, _WHITE)
+    white = blown_out(colors)
     vessels = lines.places[lines.contrasts > _MIN_CONTRAST]
     if not len(vessels):
         return Hidden(black, white)
@@ -53,6 +53,11 @@ def find_hidden(thumbnail: Thumbnail, lines: Lines) -> Hidden:
         hidden |= odd & (cv2.dilate((odd & (distance > reach)).view(np.uint8), square(reach)) > 0)
     bright = white | (hidden & (veiled | (light >= 1)))
     return Hidden((black | hidden) & ~bright, bright)
+
+
+def blown_out(colors: Plane) -> Plane:
+    """Where RGB `colors` are so near saturation that they show nothing."""
+    return _at_least(colors, _WHITE)
 
 
 def _at_least(colors: Plane, least: tuple[int, int, int]) -> Plane:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from mrgpu.core.signs import WHITE_CENTERED
 from mrgpu.model.parts import NEIGHBORS
+from mrgpu.retina.anatomy.landmarks import find_landmarks
 from mrgpu.retina.retina import Retina
 from mrgpu.retina.splats.features import GREY, hemorrhage_features
 from mrgpu.retina.splats.segment import Splats, find_splats
@@ -16,7 +17,7 @@ from mrgpu.signs.detector import DEFAULT_STAGE, LesionDetector, Stage, Units, ne
 from mrgpu.signs.hemorrhage.color import redness_map
 from mrgpu_kernels.filters.gaussian import blur
 from mrgpu_kernels.measure.regions import paint
-from mrgpu_kernels.measure.shapes import AREA, ECCENTRICITY, EXTENT, SOLIDITY
+from mrgpu_kernels.measure.shapes import AREA, ECCENTRICITY, EXTENT, SOLIDITY, X, Y
 from mrgpu_kernels.morphology.labelling import label_on_device
 from mrgpu_kernels.morphology.splitting import split_touching
 from mrgpu_kernels.pixels.arithmetic import any_at_least, maximum, weighted_sum
@@ -31,6 +32,7 @@ _MIN_CENTER_AREA = 6
 _NICK_SIGMA = 4.0
 _MIN_EXCESS = 14  # pixels of full likelihood
 _MIN_RIM_AREA = 300
+_SPARED_RADIUS = 0.35  # disc diameters
 
 
 def grey_splats(retina: Retina) -> Splats:
@@ -76,6 +78,8 @@ class HemorrhageDetector(LesionDetector):
 
     def _separated(self, retina: Retina, plane: Array, cutoff: float) -> Blobs:
         blobs = _large_enough(_separate_blots(retina, plane, cutoff))
+        if self.sees_wide(retina, "whitening"):
+            blobs = _without_cherry_red_spot(retina, blobs)
         return _with_traits(blobs, blobs.averages[:, 0])
 
     stages: ClassVar = {
@@ -88,6 +92,16 @@ class HemorrhageDetector(LesionDetector):
 
 def _large_enough(blobs: Blobs) -> Blobs:
     return blobs.keep(blobs.shapes[:, AREA] >= MIN_AREA)
+
+
+def _without_cherry_red_spot(retina: Retina, blobs: Blobs) -> Blobs:
+    """A sheet of whitening spares the fovea, which then looks like a blot."""
+    marks = retina.shared(find_landmarks)
+    if not marks.fovea:
+        return blobs
+    away = np.linalg.norm(blobs.shapes[:, [X, Y]] - marks.fovea, axis=1) / marks.disc_diameter
+    is_small = blobs.shapes[:, AREA] < np.pi * (_SPARED_RADIUS * marks.disc_diameter) ** 2
+    return blobs.keep(~(is_small & (away < _SPARED_RADIUS / 2)))
 
 
 def _with_traits(blobs: Blobs, centers: NDArray[np.float32]) -> Blobs:

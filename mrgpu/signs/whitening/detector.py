@@ -6,9 +6,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from mrgpu.model.parts import SHRINK
 from mrgpu.retina.anatomy.landmarks import find_landmarks
 from mrgpu.retina.retina import Retina
 from mrgpu.retina.splats.segment import find_splats
+from mrgpu.retina.visibility.hidden import blown_out
 from mrgpu.signs.blobs import Blobs, find_blobs, region_means
 from mrgpu.signs.detector import DEFAULT_STAGE, LesionDetector, Stage, Units, network_stages
 from mrgpu.signs.whitening.features import CHANNELS, whitening_features
@@ -25,6 +27,7 @@ MIN_AREA = 80
 
 _STREAK_BREADTH = 14  # working pixels, about a large vessel's
 _STREAK_ECCENTRICITY, _STREAK_SOLIDITY, _STREAK_EXTENT = 0.97, 0.55, 0.25
+_MAX_GLARE = 0.3  # the share of a lesion that is blown out
 _DISC_MARGIN = 1.15  # takes in the pale ring around many a disc
 _RIM_RAMP = (0.6, 0.85)  # the share of field around a pixel, about 3 and 12 pixels from the rim
 
@@ -96,7 +99,18 @@ class WhiteningDetector(LesionDetector):
         blobs = find_blobs(self.backend, plane, cutoff)
         return blobs.keep(has_whitening_shape(blobs.shapes))
 
-    stages: ClassVar = {"pls": Stage(_pls_map, _lesions, _pls_score), **network_stages(_lesions)}
+    def _without_glare(self, retina: Retina, plane: Array, cutoff: float) -> Blobs:
+        """A reflection on a pale retina can pass for a sheet, but a sheet does not saturate."""
+        blobs, white = self._lesions(retina, plane, cutoff), blown_out(retina.thumbnail.pixels)
+        if not (len(blobs) and white.any() and self.sees_wide(retina, self.sign)):
+            return blobs
+        glare = retina.enlarged(self.backend.send(white.astype(np.float32)), SHRINK)
+        return blobs.keep(blobs.means(self.backend, glare)[0] < _MAX_GLARE)
+
+    stages: ClassVar = {
+        "pls": Stage(_pls_map, _lesions, _pls_score),
+        **network_stages(_without_glare),
+    }
 
 
 def _off_disc_and_rim(retina: Retina) -> list[Ramp]:
