@@ -200,6 +200,8 @@ def _row(
     needs_image: bool,
 ) -> Row:
     said = {role: _plain(texts.get(role, "")) for role in ROLES}
+    if not needs_image:  # Labels may be a table of ours, which quotes what looks like a formula.
+        said = {role: re.sub(r"^'(?=[=+@-])", "", text) for role, text in said.items()}
     if label := next(filter(_MANGLED.fullmatch, (said["patient"], said["visit"])), None):
         raise ValueError(f"a spreadsheet left {label!r} for a label: store it as text")
     if _SERIAL_TIME.fullmatch(said["visit"]):
@@ -225,8 +227,7 @@ def _row(
 
 
 def _plain(label: str) -> str:
-    # A table of ours may come back as a manifest, with its quote before what looks like a formula.
-    label = re.sub(r"^'(?=[=+@-])", "", tidy(label))
+    label = tidy(label)
     return "" if label.casefold() in UNKNOWN_WORDS else label
 
 

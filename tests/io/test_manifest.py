@@ -100,8 +100,10 @@ def test_a_time_is_read_or_said_to_be_unused(tmp_path, caplog):
     assert "line 5: the time is not used" in caplog.text and "(1 such" in caplog.text
 
 
-def test_our_own_tables_can_come_back_as_a_manifest(tmp_path):
-    assert read(tmp_path / "m.csv", "image,patient,visit\na,'+12,'-1\n") == [("a", "+12", "", "-1")]
+def test_our_own_tables_can_come_back_as_labels(tmp_path):
+    (tmp_path / "m.csv").write_text("patient,visit\n'+12,'-1\n")
+    (row,) = read_manifest(tmp_path / "m.csv", needs_image=False)
+    assert (row.patient, row.visit) == ("+12", "-1")
 
 
 @pytest.mark.parametrize("nobody", ["not stated", "No data", "TBC", "pending"])

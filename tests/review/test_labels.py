@@ -66,7 +66,7 @@ def test_training_reads_the_manifest(out, tmp_path):
     first = review(entries[0], accepted=(0,), rejected=(2,), complete=("discoloration",))
     decide(out, entries, first)
     (record,) = read_records(out / "training" / "manifest.csv", tmp_path, threads=1)
-    assert (record.image, record.patient) == (entries[0].file, "=1+1")
+    assert (record.image, record.patient) == (entries[0].file, "'=1+1")
     assert record.shows("hemorrhage")
     assert record.shows("whitening") is None
     assert record.shows("discoloration") is False

@@ -14,6 +14,7 @@ from mrgpu.retina.retina import Retina
 
 _MIN_DISC_LIKELIHOOD = 0.5
 _MIN_FOVEA_LIKELIHOOD, _MIN_LONE_FOVEA_LIKELIHOOD = 0.12, 0.6  # with a disc in view, and without
+_FOVEA_MARGIN = 0.25  # disc diameters
 _RIM = np.ones((5, 5), np.uint8)  # A peak this near the field's edge is the flank of one beyond it.
 
 
@@ -77,4 +78,7 @@ def _find_fovea(
     spot, peak = _spot(likelihood, ranking)
     if peak < (_MIN_FOVEA_LIKELIHOOD if disc else _MIN_LONE_FOVEA_LIKELIHOOD):
         return None
+    # The network puts a fovea that is out of view at the nearest edge.
+    depth = cv2.distanceTransform(np.pad(core, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
+    core = depth > _FOVEA_MARGIN * diameter / SHRINK
     return _in_view(np.average(np.argwhere(spot)[:, ::-1], 0, likelihood[spot] ** 2), core)
