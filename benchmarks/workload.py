@@ -11,7 +11,7 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image, ImageEnhance, ImageOps
 from threadpoolctl import threadpool_limits
 
 from benchmarks.baseline import LibraryPipeline
@@ -33,7 +33,7 @@ SHARES = (0.01, 0.2)
 """Of hemorrhage among the reference splats: as in the public photographs, and as in 2012."""
 
 _SAMPLE = 4
-_MOST_DEGREES = 8  # by which a copy is turned
+_MOST_DIMMING = 0.25  # of a copy
 
 
 @dataclass(frozen=True)
@@ -113,15 +113,16 @@ class Workload:
         return copy
 
     def folder_of_copies(self, count: int) -> Path:
-        """`0.jpg` and so on: the standard photographs in turn, each copy turned by its own angle.
+        """`0.jpg` and so on: the standard photographs in turn, each copy a little dimmer.
 
-        `screen` would do the work only once for files that are the same.
+        `screen` would do the work only once for files that are the same. Turning them would enlarge
+        the working frame, and the libraries are timed on the photographs as they are.
         """
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
         for number in range(count):
             with Image.open(self.standard[number % len(self.standard)]) as image:
-                turned = image.rotate(_MOST_DEGREES * number / count, Image.Resampling.BICUBIC)
-            turned.save(folder / f"{number}.jpg", quality=92)
+                copy = ImageEnhance.Brightness(image).enhance(1 - _MOST_DIMMING * number / count)
+            copy.save(folder / f"{number}.jpg", quality=92)
         return folder
 
     def run_command(self, *arguments: object, out: Path | None = None) -> Usage:
