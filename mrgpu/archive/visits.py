@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from datetime import date
 
-from mrgpu.core.identity import visits_in_order
+from mrgpu.core.identity import hour_of_day, visits_in_order
 from mrgpu.errors import MrgpuError
 from mrgpu.io.identifiers import tidy
 
@@ -106,7 +106,7 @@ def _split_time(visit: str) -> tuple[str, int] | None:
         visit = stamp.expand(r"\1 \2:\3")
     if not (clock := _CLOCK.search(visit)):
         return None
-    hour = int(clock[1]) % 12 + 12 * (clock[3].lower() == "p") if clock[3] else int(clock[1])
+    hour = hour_of_day(clock[1], clock[3])
     return tidy(f"{visit[: clock.start()]} {visit[clock.end() :]}"), hour * 60 + int(clock[2])
 
 

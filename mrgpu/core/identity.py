@@ -140,6 +140,11 @@ def _pattern(text: str) -> str:
     return re.sub(r"\d\d?", "9", _TIME.sub("", text))
 
 
+def hour_of_day(hour: str, half: str | None) -> int:
+    """On the 24-hour clock. `half` begins with "a" or "p" if the time has 12 hours."""
+    return int(hour) % 12 + 12 * half.lower().startswith("p") if half else int(hour)
+
+
 def _as_date(text: str, order: str) -> str:
     if stamp := _STAMP.fullmatch(text):
         text = stamp.expand(r"\1-\2-\3 \4:\5")
@@ -147,8 +152,7 @@ def _as_date(text: str, order: str) -> str:
         return ""
     clock = ""
     if time := _TIME.search(text):
-        hour = int(time[1]) % 12 + 12 * (time[3].lower() == "pm") if time[3] else int(time[1])
-        clock = f" {hour:02}:{time[2]}".replace(" 00:00", "")
+        clock = f" {hour_of_day(time[1], time[3]):02}:{time[2]}".replace(" 00:00", "")
     return day + clock
 
 
