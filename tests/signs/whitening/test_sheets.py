@@ -6,6 +6,9 @@ import pytest
 
 from mrgpu.core.samples import RETINA
 from mrgpu.retina.frame import read_view
+from mrgpu.screening.parity import SCORE_TOLERANCE
+from mrgpu.screening.pipeline import Pipeline
+from mrgpu.screening.screener import analyze
 
 
 @pytest.fixture(scope="module")
@@ -36,3 +39,14 @@ def test_a_blown_out_macula_is_neither_whitening_nor_cleared(screener, eye):
     pixels, away, _ = eye
     finding = screener.analyze(mixed(pixels, (away > 0.15) & (away < 1.8), (255, 255, 255)))
     assert finding.status == "ungradable"
+
+
+def test_the_cuda_path_finds_a_sheet_with_a_glint_as_the_cpu_does(emulated_backend, screener, eye):
+    pixels, away, vessels = eye
+    pixels = mixed(pixels, 0.8 * ((away > 0.15) & (away < 1.5)) * (1 - vessels), (230, 190, 140))
+    cv2.circle(pixels, (900, 300), 30, (255, 255, 255), cv2.FILLED)
+    pipeline = Pipeline(emulated_backend(), screener.model, screener.settings)
+    found, expected = analyze(pipeline, pixels, keep_maps=False)[0], screener.analyze(pixels)
+    assert found.signs == expected.signs == ("whitening",)
+    assert [each.kind for each in found.lesions] == [each.kind for each in expected.lesions]
+    assert found.scores == pytest.approx(expected.scores, abs=SCORE_TOLERANCE)
